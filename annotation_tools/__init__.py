@@ -1,0 +1,1 @@
+"""Review: queue, edits, cross-checks, HTTP API and web page."""

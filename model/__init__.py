@@ -1,0 +1,1 @@
+"""How vehicles move on a road."""

@@ -1,0 +1,1 @@
+"""Video to candidates, and verified tracks to a release."""

@@ -1,0 +1,3 @@
+from farlane.cli import main
+
+main()

@@ -1,0 +1,64 @@
+"""What all commands share: the workspace option, and printing that treats users' names as plain text."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+from farlane.storage.progress import Progress
+
+WorkspaceOption = Annotated[
+    Path, typer.Option("--workspace", "-w", envvar="FARLANE_WORKSPACE", help="The folder that holds your work.")
+]
+DEFAULT_WORKSPACE = Path("workspace")
+
+_out = Console(markup=False, emoji=False, highlight=False)
+_err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+
+def say(text: str) -> None:
+    _out.print(text, soft_wrap=True)
+
+
+def complain(text: str) -> None:
+    _err.print(text, style="red", soft_wrap=True)
+
+
+def show_table(rows: Iterable[dict[str, object]] | Sequence[dict[str, object]], title: str | None = None) -> None:
+    """Rows share their keys, which become the headings."""
+    from rich import box
+    from rich.table import Table
+
+    rows = list(rows)
+    if not rows:
+        return
+    table = Table(title=title, box=box.SIMPLE_HEAD, title_justify="left")
+    for heading, value in rows[0].items():
+        table.add_column(heading, justify="right" if isinstance(value, int | float) else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(f"{value:.2f}" if isinstance(value, float) else str(value) for value in row.values()))
+    _out.print(table)
+
+
+@contextmanager
+def progress_bar(unit: str) -> Iterator[Progress]:
+    """A bar with rate and time left."""
+    from rich import progress
+
+    class Rate(progress.ProgressColumn):
+        def render(self, task: progress.Task) -> str:
+            return f"{task.speed or 0:,.0f} {unit}/s"
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        Rate(),
+        progress.TimeRemainingColumn(),
+    )
+    with progress.Progress(*columns, console=_err, transient=True, disable=not _err.is_terminal) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda what, done, total: bar.update(task, description=what, completed=done, total=total)

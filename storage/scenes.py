@@ -1,0 +1,47 @@
+"""A workspace's scenes, and the versions of their maps."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from farlane.storage.errors import FarlaneError
+from farlane.storage.scene_map import SceneMap
+from farlane.storage.tables import maps, scenes
+
+
+@dataclass(frozen=True)
+class StoredMap:
+    map: SceneMap
+    version: int
+    author: str | None
+    approved_by: str | None
+
+
+def ensure_scene(db: sa.Connection, name: str) -> int:
+    found = db.scalar(sa.select(scenes.c.id).where(scenes.c.name == name))
+    return found or db.execute(scenes.insert().values(name=name).returning(scenes.c.id)).scalar_one()
+
+
+def find_scene(db: sa.Connection, name: str) -> int:
+    known = {scene.name: scene.id for scene in db.execute(scenes.select())}
+    if name not in known:
+        raise FarlaneError(f"There is no scene '{name}'. The workspace has: {', '.join(sorted(known)) or 'none'}.")
+    return known[name]
+
+
+def save_map(
+    db: sa.Connection, scene_id: int, scene_map: SceneMap, *, author: str | None = None, approved_by: str | None = None
+) -> int:
+    """Adds a version and returns its number. Earlier ones stay, so an approved map holds until another is approved."""
+    version = 1 + (db.scalar(sa.select(sa.func.max(maps.c.version)).where(maps.c.scene_id == scene_id)) or 0)
+    body = scene_map.model_dump_json()
+    db.execute(
+        maps.insert().values(scene_id=scene_id, version=version, body=body, author=author, approved_by=approved_by)
+    )
+    return version
+
+
+def latest_map(db: sa.Connection, scene_id: int, *, approved: bool = False) -> StoredMap | None:
+    query = maps.select().where(maps.c.scene_id == scene_id).order_by(maps.c.version.desc()).limit(1)
+    row = db.execute(query.where(maps.c.approved_by.is_not(None)) if approved else query).first()
+    return StoredMap(SceneMap.model_validate_json(row.body), row.version, row.author, row.approved_by) if row else None

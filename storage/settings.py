@@ -1,0 +1,51 @@
+"""A workspace's settings: `farlane.toml` in its folder, overruled by `FARLANE_*` environment variables."""
+
+import tomllib
+from difflib import get_close_matches
+from pathlib import Path
+
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+
+from farlane.storage.errors import FarlaneError
+
+FILE_NAME = "farlane.toml"
+MODEL_FPS = 25.0
+"""The rate at which `observed_frames` and `distant_frames` are counted."""
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="FARLANE_", env_ignore_empty=True, frozen=True)
+
+    database_url: SecretStr | None = None
+    store_url: SecretStr | None = None
+    observed_frames: int = Field(60, ge=2, le=1500)
+    distant_frames: int = Field(125, ge=1, le=1500)
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+
+def read_settings(folder: Path) -> Settings:
+    path = folder / FILE_NAME
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
+    except ValueError as error:
+        raise FarlaneError(f"{path}: {error}") from None
+    values = {key.lower().replace("-", "_"): value for key, value in values.items()}
+    for key in sorted(values.keys() - Settings.model_fields.keys()):
+        nearest = get_close_matches(key, Settings.model_fields, n=1, cutoff=0)[0]
+        raise FarlaneError(f"{path}: there is no setting '{key}'. Did you mean '{nearest}'?")
+    try:
+        return Settings(**values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise FarlaneError(f"Setting {problem['loc'][0]} ({path} or the environment): {problem['msg']}") from None

@@ -1,0 +1,96 @@
+"""A workspace's tracks: a row each in the database, with the boxes in an immutable file until a person edits them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field
+from functools import lru_cache
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import sqlalchemy as sa
+
+from farlane.storage.boxes import Boxes, segments
+from farlane.storage.files import Store
+from farlane.storage.tables import State, clips, tracks
+
+
+@dataclass(frozen=True)
+class TrackNotes:
+    """What is known of a track beside its boxes."""
+
+    vehicle_class: str = "vehicle"
+    doubt: float = 0.0
+    """From 0 to 1: how likely it is to need more than a glance."""
+    reasons: list[str] = field(default_factory=list)
+    partners: list[int] = field(default_factory=list)
+    """Ids of tracks in the same clip that may be the same vehicle, the likeliest first."""
+
+
+def extent(track: Boxes) -> dict[str, int]:
+    """The columns of `tracks` that follow from one track's sorted boxes."""
+    observed, distant = segments(track) or ((), ())
+    return {
+        "first_frame": int(track.frame[0]),
+        "last_frame": int(track.frame[-1]),
+        "box_count": len(track),
+        "observed_rows": len(observed),
+        "distant_rows": len(distant),
+    }
+
+
+def reserve_track_ids(db: sa.Connection, clip_id: int, count: int) -> int:
+    """The first of `count` consecutive ids that this clip has never used."""
+    bump = clips.update().where(clips.c.id == clip_id).values(last_track_id=clips.c.last_track_id + count)
+    return db.execute(bump.returning(clips.c.last_track_id)).scalar_one() - count + 1
+
+
+def add_tracks(
+    db: sa.Connection,
+    store: Store,
+    clip_id: int,
+    boxes: Boxes,
+    notes: Mapping[int, TrackNotes],
+    state: State = State.CANDIDATE,
+) -> None:
+    """Adds one clip's tracks under the ids that they carry, which the clip must not have used."""
+    if not len(boxes):
+        return
+    boxes = boxes.with_columns(clip_id=clip_id).sorted()
+    sink = pa.BufferOutputStream()
+    pq.write_table(boxes.to_arrow(), sink, use_dictionary=["clip_id", "track_id", "label", "origin"])
+    data = sink.getvalue()
+    source = f"tracks/{sha256(data).hexdigest()}.parquet"
+    store.write_bytes(source, data)
+    rows = []
+    for track in boxes.tracks():
+        track_id = int(track.track_id[0])
+        known = asdict(notes.get(track_id, TrackNotes())) | extent(track)
+        rows.append({"clip_id": clip_id, "track_id": track_id, "state": state, "source": source} | known)
+    db.execute(tracks.insert(), rows)
+    highest = int(boxes.track_id[-1])
+    db.execute(
+        clips.update().where(clips.c.id == clip_id, clips.c.last_track_id < highest).values(last_track_id=highest)
+    )
+
+
+def read_boxes(store: Store, rows: Iterable[sa.Row[Any]]) -> Boxes:
+    """The present boxes of some rows of `tracks`, sorted."""
+    parts, untouched = [], defaultdict(list)
+    for row in rows:
+        if row.edited_boxes is None:
+            untouched[row.source].append(row.track_id)
+        else:
+            parts.append(Boxes.from_bytes(row.edited_boxes))
+    for source, track_ids in untouched.items():
+        boxes, ids = _read_source(store, source), np.array(sorted(track_ids), np.int32)
+        starts, stops = boxes.track_id.searchsorted(ids), boxes.track_id.searchsorted(ids, "right")
+        parts.append(boxes[np.concatenate([np.arange(*span) for span in zip(starts, stops, strict=True)])])
+    return parts[0] if len(parts) == 1 else Boxes.concat(parts).sorted()
+
+
+@lru_cache(maxsize=16)
+def _read_source(store: Store, source: str) -> Boxes:
+    return Boxes.from_arrow(store.read_table(source))
