@@ -10,8 +10,10 @@ import numpy as np
 
 from farlane.storage.boxes import Floats
 
-_DEPTH_RATIOS = np.geomspace(1, 40, 48)
-"""Candidates for the distance at the newest sample over the distance at the oldest."""
+_LARGEST_DEPTH_RATIO = 40
+"""Of the distance at the newest sample to the distance at the oldest."""
+_SEARCH_GRID = np.linspace(0, 1, 13)
+_SEARCH_ROUNDS = 3
 _NEAREST_DEPTH = 0.05
 """Keeps a path that is continued towards the camera from passing through it."""
 
@@ -39,21 +41,21 @@ def fit_perspective(t: Floats, values: Floats, weights: Floats | None = None) ->
     weights = np.ones_like(t) if weights is None else weights
     weights = weights / weights.sum(-1, keepdims=True)
     span = np.maximum(-np.where(weights > 0, t, 0).min(-1, keepdims=True), 1e-9)
-    rates = (1 - 1 / _DEPTH_RATIOS) / span
-    warped = t[..., None, :] / np.maximum(1 + rates[..., None] * t[..., None, :], 1e-3)
-    mean_warped = (warped * weights[..., None, :]).sum(-1)
-    centred = warped - mean_warped[..., None]
-    weighted = centred * weights[..., None, :]
-    covariance = weighted @ values
-    velocities = covariance / np.maximum((weighted * centred).sum(-1), 1e-12)[..., None]
-    best = (velocities * covariance).sum(-1).argmax(-1)[..., None]
-
-    def chosen(per_rate: Floats) -> Floats:
-        return np.take_along_axis(np.broadcast_to(per_rate, velocities.shape[:-1]), best, -1)
-
+    low, high = np.zeros_like(span), np.full_like(span, 1 - 1 / _LARGEST_DEPTH_RATIO)
+    for _ in range(_SEARCH_ROUNDS):
+        shares = low + (high - low) * _SEARCH_GRID
+        warped = t[..., None, :] / np.maximum(1 + (shares / span)[..., None] * t[..., None, :], 1e-3)
+        mean_warped = (warped * weights[..., None, :]).sum(-1)
+        centred = warped - mean_warped[..., None]
+        weighted = centred * weights[..., None, :]
+        covariance = weighted @ values
+        velocities = covariance / np.maximum((weighted * centred).sum(-1), 1e-12)[..., None]
+        best = (velocities * covariance).sum(-1).argmax(-1)[..., None]
+        shares = np.broadcast_to(shares, velocities.shape[:-1])
+        low, high = (np.take_along_axis(shares, np.clip(best + side, 0, len(_SEARCH_GRID) - 1), -1) for side in (-1, 1))
     velocity = np.take_along_axis(velocities, best[..., None], -2)[..., 0, :]
-    start = (values * weights[..., None]).sum(-2) - velocity * chosen(mean_warped)
-    return PerspectiveFit(start, velocity, chosen(rates)[..., 0])
+    start = (values * weights[..., None]).sum(-2) - velocity * np.take_along_axis(mean_warped, best, -1)
+    return PerspectiveFit(start, velocity, (np.take_along_axis(shares, best, -1) / span)[..., 0])
 
 
 def interpolate_boxes(known_s: Floats, ltwh: Floats, wanted_s: Floats) -> Floats:
