@@ -2,6 +2,7 @@
 
 import tomllib
 from difflib import get_close_matches
+from math import ceil
 from pathlib import Path
 
 from pydantic import Field, SecretStr, ValidationError
@@ -32,6 +33,11 @@ class Settings(BaseSettings):
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         return env_settings, init_settings
+
+
+def rows_needed(frames: int, fps: float) -> int:
+    """How many of a clip's rows last as long as `frames` do at `MODEL_FPS`."""
+    return ceil(round(frames * fps / MODEL_FPS, 2))
 
 
 def read_settings(folder: Path) -> Settings:

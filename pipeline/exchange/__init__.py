@@ -1,0 +1,1 @@
+"""Labels and maps into a workspace, and verified tracks out of it."""

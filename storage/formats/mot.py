@@ -1,0 +1,127 @@
+"""MOTChallenge text, and LoRFT's variant of it. Frames count from 1. Pixels are never shifted."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import ArrayLike
+from pyarrow import csv
+
+from farlane.storage.boxes import Boxes, Floats, Origin
+from farlane.storage.errors import FarlaneError
+from farlane.storage.files import appearing_whole
+from farlane.storage.formats import limits
+from farlane.storage.formats.labels import NO_ID, ClipLabels, SourceLines, steady_times
+from farlane.storage.formats.names import name_of_file
+from farlane.storage.formats.rows import Rows, read_rows
+
+_BOX = ("frame", "id", "left", "top", "width", "height")
+_SPELLINGS = {
+    "frame": "frame frameid frameno framenumber frameindex frameidx",
+    "id": "id trackid track objectid identity targetid vehicleid",
+    "left": "left x bbleft bboxleft xmin x1 xtl",
+    "top": "top y bbtop bboxtop ymin y1 ytl",
+    "width": "width w bbwidth bboxwidth",
+    "height": "height h bbheight bboxheight",
+    "right": "right xmax x2 xbr",
+    "bottom": "bottom ymax y2 ybr",
+    "score": "conf confidence score",
+    "flag": "flag notignored consider",
+    "class": "class classid category",
+    "visibility": "visibility vis",
+    "label": "label",
+}
+_HEADINGS = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+OCCLUDED_BELOW_VISIBILITY = 0.5
+
+
+def read_mot(
+    path: Path, fps: float | None = None, *, class_names: Sequence[str] = (), lorft: bool = False
+) -> ClipLabels:
+    """Rows of 6 to 10 columns. `class_names` are those of classes 1, 2, ...; `lorft` demands the label column."""
+    rows = read_rows(path, _HEADINGS)
+    labels = ClipLabels(name_of_file(path.stem), Boxes.empty(), fps=fps, path=path)
+    if not rows.columns:
+        return labels
+    columns, lines = _named_columns(rows, lorft), rows.lines
+    if "flag" in columns and (ignored := columns["flag"] == 0).any():
+        labels.notes.append(f"{ignored.sum():,} rows are flagged 0 (ignore) and were left out")
+        columns = {name: values[~ignored] for name, values in columns.items()}
+        lines = SourceLines(path, lines.numbers[~ignored])
+    frame = lines.whole_numbers(columns["frame"], "frame", 1, limits.FRAMES) - 1
+    track_id = lines.whole_numbers(columns["id"], "id", NO_ID, limits.TRACK_ID)
+    ltwh = np.column_stack([columns[side] for side in _BOX[2:]])
+    lines.check_sides(ltwh)
+    if (loose := np.flatnonzero(track_id == NO_ID)).size:
+        loose = loose[np.lexsort((*ltwh[loose].T, frame[loose]))]
+        track_id[loose] = max(track_id.max(), 0) + 1 + np.arange(loose.size)
+        labels.unnumbered = set(track_id[loose].tolist())
+        labels.notes.append(f"{loose.size:,} boxes have no id (-1), so each is a track of its own")
+    unknown = np.full(len(frame), -1.0)
+    score, visibility = columns.get("score", unknown), columns.get("visibility", unknown)
+    boxes = Boxes.of(
+        frame,
+        steady_times(frame, fps),
+        ltwh,
+        origin=Origin.IMPORTED,
+        track_id=track_id,
+        score=np.where((score > 0) & (score <= 1), score, 1),
+        occluded=(visibility >= 0) & (visibility < OCCLUDED_BELOW_VISIBILITY),
+        label=lines.whole_numbers(columns["label"], "label", 0, 1) if "label" in columns else 0,
+    )
+    labels.boxes = lines.in_order(boxes, first_frame=1)
+    if class_names and "class" in columns:
+        numbers = lines.whole_numbers(columns["class"], "class", -1, len(class_names))
+        labels.classes = {int(track): class_names[k - 1] for track, k in zip(track_id, numbers, strict=True) if k > 0}
+    return labels
+
+
+def _named_columns(rows: Rows, lorft: bool) -> dict[str, Floats]:
+    columns = dict(rows.columns)
+    where = f"{rows.lines.path}, line {rows.lines.numbers[0]}"
+    if "0" in columns:
+        values = list(columns.values())
+        if not 6 <= len(values) <= 10:
+            raise FarlaneError(
+                f"{where}: it has {len(values)} values, but a row has 6 to 10, starting with {','.join(_BOX)}. "
+                "If the numbers have decimal commas, separate them with semicolons."
+            )
+        columns = dict(zip(_BOX + _further_names(values, lorft), values, strict=False))
+    for side, near, far in (("width", "left", "right"), ("height", "top", "bottom")):
+        if side not in columns and {near, far} <= columns.keys():
+            columns[side] = columns[far] - columns[near]
+    for name in (*_BOX, "label") if lorft else _BOX:
+        if name not in columns:
+            raise FarlaneError(f"{where}: there is no column '{name}'.")
+    if "score" in columns and not lorft:
+        # Ground truth keeps its flag where results keep their score, and 0 means the same in both: ignore the row.
+        columns.setdefault("flag", columns["score"])
+    return columns
+
+
+def _further_names(values: list[Floats], lorft: bool) -> tuple[str, ...]:
+    """What columns 7 to 10 hold. MOT's tenth is a world coordinate, nearly always -1; LoRFT's is the label."""
+    if len(values) < 10:
+        return ("score", "class", "visibility")
+    if lorft:
+        return ("unused", "unused", "unused", "label")
+    return ("score", "unused", "unused", "label" if np.isin(values[9], (0, 1)).all() else "unused")
+
+
+def write_mot(path: Path, boxes: Boxes) -> None:
+    """One clip as `frame,id,left,top,width,height,1,1,visibility`, fit for TrackEval as a result or as ground truth.
+
+    Scores are not written: TrackEval reads that column of ground truth as a flag, and anything under 1 as "ignore".
+    """
+    write_rows(path, boxes, [1, 1, ~boxes.occluded])
+
+
+def write_rows(path: Path, boxes: Boxes, further: Sequence[ArrayLike]) -> None:
+    """The six columns that MOT and LoRFT share, then `further` whole numbers. Numbers read back exactly."""
+    whole = [np.broadcast_to(np.asarray(column, np.int8), len(boxes)) for column in further]
+    order = np.lexsort((boxes.track_id, boxes.frame))
+    columns = [column[order] for column in (boxes.frame + 1, boxes.track_id, *boxes.ltwh.T, *whole)]
+    table = pa.table({str(place): column for place, column in enumerate(columns)})
+    with appearing_whole(path) as partial, partial.open("wb") as file:
+        csv.write_csv(table, file, csv.WriteOptions(include_header=False))

@@ -1,0 +1,175 @@
+"""Tables of numbers in text files, as programs write them and as spreadsheets save them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from farlane.storage.boxes import Floats
+from farlane.storage.errors import FarlaneError
+from farlane.storage.formats import limits
+from farlane.storage.formats.labels import SourceLines
+
+SEPARATORS = ";\t|, "
+"""Tried in this order: a row with semicolons or tabs may hold decimal commas too."""
+TITLE_LINES = 100
+LINES_AT_ONCE = 100_000
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_QUOTED = re.compile(r'"([^"\n]*)"')
+
+
+@dataclass(frozen=True)
+class Rows:
+    columns: dict[str, Floats]
+    """By the header's names, or by position ("0", "1", ...) if no header is known."""
+    lines: SourceLines
+
+
+@dataclass(frozen=True)
+class _Layout:
+    separator: str
+    columns: dict[str, int]
+    width: int | None
+    """The cells in each row. None under a header, where cells beyond the known ones may hold anything."""
+
+
+def read_rows(path: Path, headings: Mapping[str, str]) -> Rows:
+    """`headings` gives the column's name for each heading, written in lower-case letters and digits only."""
+    limits.check_size(path, limits.LABEL_FILE_BYTES)
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        lines = _lines(file, path)
+        above, first = _find_first_row(lines, path)
+        if first is None:
+            return Rows({}, SourceLines(path, np.empty(0, np.int64)))
+        layout = _layout(first, above, headings, path)
+        lines, start, parts, marks = chain([first], lines), len(above) + 1, [], set[str]()
+        while batch := list(islice(lines, LINES_AT_ONCE)):
+            parts.append(_parse(batch, start, layout, marks, path))
+            start += len(batch)
+            if start > limits.BOXES + TITLE_LINES:
+                raise FarlaneError(f"{path} has more than {limits.BOXES:,} rows, the limit for one clip.")
+    values, numbers = map(np.concatenate, zip(*parts, strict=True))
+    return Rows(dict(zip(layout.columns, values.T, strict=True)), SourceLines(path, numbers))
+
+
+def _lines(file: TextIO, path: Path) -> Iterator[str]:
+    while line := file.readline(limits.LINE_CHARACTERS):
+        if len(line) == limits.LINE_CHARACTERS:
+            raise FarlaneError(f"{path} has a line of over {len(line):,} characters, so it is no table of boxes.")
+        yield line
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return [cell.strip() for cell in _plain(line, separator).strip("\n").split(separator.strip(" ") or None)]
+
+
+def _plain(text: str, separator: str) -> str:
+    """Without quotes or typographic signs. A separator inside quotes is a decimal comma, or part of a remark."""
+    if '"' in text:
+        text = _QUOTED.sub(lambda quoted: quoted[1].replace(separator, "."), text)
+    return text if text.isascii() else text.replace("\N{MINUS SIGN}", "-").replace("\N{NO-BREAK SPACE}", " ")
+
+
+def _separator(line: str) -> str | None:
+    """The one that makes the line a row of numbers, be it a faulty one. None for a title or a header."""
+    for separator in SEPARATORS:
+        cells = [cell for cell in _cells(line, separator) if cell]
+        if cells == [str(place) for place in range(len(cells))] and len(cells) > 1:
+            return None  # The header that pandas gives to columns without names.
+        if sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) >= max(3, len(cells) / 2):
+            return separator
+    return None
+
+
+def _find_first_row(lines: Iterator[str], path: Path) -> tuple[list[str], str | None]:
+    above: list[str] = []
+    for line in islice(lines, TITLE_LINES):
+        if "\0" in line:
+            raise FarlaneError(f"{path} is not UTF-8 text. In a spreadsheet, save it as CSV UTF-8.")
+        if _separator(line) and not line.startswith("#"):
+            return above, line
+        above.append(line)
+    filled = [line for line in above if line.strip(SEPARATORS + "\n")]
+    if len(filled) > 1 or len(above) == TITLE_LINES or any(line[0].isdigit() for line in filled):
+        raise FarlaneError(f"{path}, line 1: found no row of numbers such as frame,id,left,top,width,height.")
+    return above, None
+
+
+def _layout(first: str, above: list[str], headings: Mapping[str, str], path: Path) -> _Layout:
+    separator = _separator(first) or ","
+    for number, line in reversed(list(enumerate(above, 1))):
+        cells = _cells(line.lstrip("# "), separator)
+        names = [headings.get(re.sub(r"\(.*\)|\[.*\]|[^a-z0-9]", "", cell.lower())) for cell in cells]
+        known = [name for name in names if name]
+        if len(known) >= 3:
+            for name in {name for name in known if known.count(name) > 1}:
+                raise FarlaneError(f"{path}, line {number}: two columns are headed '{name}'.")
+            return _Layout(separator, {name: place for place, name in enumerate(names) if name}, None)
+    filled = [place for place, cell in enumerate(_cells(first, separator)) if cell]
+    places = range(filled[0], filled[-1] + 1)
+    return _Layout(separator, {str(column): place for column, place in enumerate(places)}, places.stop)
+
+
+def _parse(
+    batch: list[str], start: int, layout: _Layout, marks: set[str], path: Path
+) -> tuple[Floats, NDArray[np.int64]]:
+    """The values and line numbers of some lines. `marks` gathers the decimal marks that the file has used."""
+    blank = layout.separator + " \t"
+    lines = [line.rstrip(blank) for line in _plain("".join(batch), layout.separator).split("\n")]
+    numbers = np.flatnonzero([line[:1] not in ("", "#") for line in lines])
+    if not len(numbers):
+        return np.empty((0, len(layout.columns))), numbers
+    lines, numbers = [lines[row] for row in numbers.tolist()], numbers + start
+    if layout.separator != ",":
+        _check_decimal_marks(lines, numbers, layout, marks, path)
+        lines = [line.replace(",", ".") for line in lines]
+    places = list(layout.columns.values())
+    every_cell = layout.width == len(places)
+    try:
+        delimiter = layout.separator.strip(" ") or None
+        values = np.loadtxt(lines, delimiter=delimiter, usecols=None if every_cell else places, ndmin=2, comments=None)
+        if values.shape[1] == len(places) and np.isfinite(values).all():
+            return values, numbers
+    except ValueError:
+        pass
+    faults = (
+        f"line {number}: {fault}"
+        for number, line in zip(numbers, lines, strict=True)
+        if (fault := _fault(line, layout))
+    )
+    raise FarlaneError(f"{path}, {next(faults, 'a row is not made of numbers')}.")
+
+
+def _check_decimal_marks(
+    lines: list[str], numbers: NDArray[np.int64], layout: _Layout, marks: set[str], path: Path
+) -> None:
+    """Where both marks occur, one of them may group thousands, and 1.234 cannot be read."""
+    if len(marks | {mark for mark in ".," if any(mark in line for line in lines)}) < 2:
+        marks.update(mark for mark in ".," if any(mark in line for line in lines))
+        return
+    for number, line in zip(numbers, lines, strict=True):
+        cells = _cells(line, layout.separator)
+        read = "".join(cells[place] for place in layout.columns.values() if place < len(cells))
+        marks.update(mark for mark in ".," if mark in read)
+        if len(marks) == 2:
+            raise FarlaneError(
+                f"{path}, line {number}: the numbers use both points and commas. "
+                "Save them with one decimal mark and no thousands separator."
+            )
+
+
+def _fault(line: str, layout: _Layout) -> str | None:
+    cells = _cells(line, layout.separator)
+    if layout.width not in (None, len(cells)):
+        return f"it has {len(cells)} values, but the first row has {layout.width}"
+    for place in layout.columns.values():
+        if place >= len(cells) or not cells[place]:
+            return f"column {place + 1} is empty"
+        if not (cells[place].isascii() and _NUMBER.fullmatch(cells[place]) and np.isfinite(float(cells[place]))):
+            return f"{cells[place][:40]!r} in column {place + 1} is not a number"
+    return None

@@ -1,0 +1,68 @@
+"""Which scenes go to training, validation and test: LoRFT's `data.yaml`, a release's `splits.json`, or a table."""
+
+import csv
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from farlane.storage.errors import FarlaneError
+from farlane.storage.formats import limits
+from farlane.storage.formats.documents import lower_keys
+
+SPLITS = ("train", "val", "test")
+_SPELLINGS = {"training": "train", "validation": "val", "valid": "val", "testing": "test"} | {s: s for s in SPLITS}
+
+
+def read_split(path: Path) -> dict[str, str]:
+    """The split of each scene that the file names."""
+    text = limits.read_text(path, limits.SETTINGS_FILE_BYTES)
+    structured = path.suffix.lower() in (".yaml", ".yml", ".json")
+    splits: dict[str, str] = {}
+    for where, scene, split in _from_document(text, path) if structured else _from_table(text, path):
+        if splits.setdefault(scene, split) != split:
+            raise FarlaneError(f"{where}: scene '{scene}' is in both {splits[scene]} and {split}.")
+    return splits
+
+
+def scenes_by_split(splits: Mapping[str, str]) -> dict[str, list[str]]:
+    return {split: sorted(scene for scene in splits if splits[scene] == split) for split in SPLITS}
+
+
+def _split_named(word: str) -> str | None:
+    return _SPELLINGS.get(word.strip().lower().removesuffix("_scenes"))
+
+
+def _from_document(text: str, path: Path) -> Iterator[tuple[str, str, str]]:
+    try:
+        # Every value stays text, or a scene called 001 or NO would become a number or a truth value.
+        document: Any = yaml.load(text.expandtabs(), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise FarlaneError(f"{path}: {' '.join(str(error).split())}") from None
+    section = lower_keys(document).get("data_split", document) if isinstance(document, dict) else None
+    if not isinstance(section, dict):
+        raise FarlaneError(f"{path}: expected lists of scenes under train, val and test.")
+    for key, scenes in section.items():
+        if split := _split_named(key):
+            scenes = [scenes] if isinstance(scenes, str) else scenes
+            if not isinstance(scenes, list) or not all(isinstance(scene, str) for scene in scenes):
+                raise FarlaneError(f"{path}: '{key}' must be a list of scenes.")
+            yield from ((str(path), scene.strip(), split) for scene in scenes if scene.strip())
+        elif isinstance(scenes, list):
+            raise FarlaneError(f"{path}: '{key}' is not a split. The splits are train, val and test.")
+
+
+def _from_table(text: str, path: Path) -> Iterator[tuple[str, str, str]]:
+    """Rows of a scene and its split, in either order, under any title or header."""
+    separator = max(",;\t|", key=text.count)
+    started = False
+    for number, row in enumerate(csv.reader(text.splitlines(), delimiter=separator, skipinitialspace=True), 1):
+        cells, where = [cell.strip() for cell in row if cell.strip()], f"{path}, line {number}"
+        if len(cells) == 2 and (split := _split_named(cells[1]) or _split_named(cells[0])):
+            started = True
+            yield where, cells[0 if _split_named(cells[1]) else 1], split
+        elif cells and not cells[0].startswith("#"):
+            is_heading = len(cells) == 1 or any("split" in cell.lower() or "scene" in cell.lower() for cell in cells)
+            if started or not is_heading:
+                raise FarlaneError(f"{where}: expected a scene and one of train, val and test.")
