@@ -1,0 +1,1 @@
+"""Proposing, checking and drawing scene maps."""

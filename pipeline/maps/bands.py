@@ -1,0 +1,163 @@
+"""Finds the bands of parallel lanes in which traffic runs.
+
+In one band every vehicle follows `x = centre(y) + offset · scale(y)` with an offset of its own. So a short track
+tells where its whole lane lies, and a vehicle that leaves the band gives a ramp away.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from farlane.model.paths import Paths
+from farlane.storage.boxes import Floats
+from farlane.storage.scene_map import APPROACHES, RECEDES
+
+_KNOTS = 56
+_ROUNDS = 12
+_STIFFNESS, _SCALE_PRIOR = 1.0, 0.05
+
+# Lateral distances are in vehicle widths. A lane is nearly two.
+_WANDER = 0.35
+"""How far a vehicle strays within its lane."""
+_HALF_LANE = 0.75
+_WIDEST_GAP = 2.3, 4.5
+"""Lanes farther apart, with no traffic between them, are separate roads. The second holds for light traffic, which
+may leave a lane empty by chance."""
+_CORE = 2.5
+"""Traffic farther than this from the middle has ever less say in the band's course, or a ramp would bend it."""
+_LEAST_PATHS = 2
+_STRAY_SHARE = 0.01
+"""The outermost paths that a band may leave outside, on each side."""
+_RAMP_KNOTS = 4
+
+
+@dataclass(frozen=True)
+class Crossings:
+    """Where N paths cross K rows of the picture, from far to near. `x` is (N, K), and NaN where a path does not."""
+
+    y: Floats
+    vehicle_px: Floats
+    """(K,): how wide a vehicle usually is there."""
+    x: Floats
+
+    @classmethod
+    def of(cls, paths: Paths) -> Self:
+        shares = (1 - np.cos(np.linspace(0.03, np.pi - 0.03, _KNOTS))) / 2
+        heights = paths.points[..., 1].ravel()
+        y = np.unique(np.quantile(heights, shares).round(1))
+        x = np.array([np.interp(y, line[::-1, 1], line[::-1, 0], np.nan, np.nan) for line in paths.points])
+        groups = np.array_split(heights.argsort(), 8)
+        usual = np.array([(np.median(heights[rows]), np.median(paths.width_px.ravel()[rows])) for rows in groups]).T
+        line = np.polynomial.Polynomial.fit(*usual, 1, w=1 / usual[1])
+        return cls(y, line(y).clip(usual[1].min() / 2), x)
+
+    def only(self, keep: NDArray[Any]) -> Self:
+        """`keep` is (N, K) or (N, 1). Paths that are left with nothing go."""
+        x = np.where(keep, self.x, np.nan)
+        return replace(self, x=x[np.isfinite(x).sum(1) >= 2])
+
+
+@dataclass(frozen=True)
+class Band:
+    """Its edges at rows `y`, from far to near."""
+
+    direction: int
+    ramp: bool
+    y: Floats
+    left_x: Floats
+    right_x: Floats
+    vehicle_px: Floats
+
+    def __getitem__(self, rows: slice) -> Self:
+        lines = self.y, self.left_x, self.right_x, self.vehicle_px
+        return type(self)(self.direction, self.ramp, *(line[rows] for line in lines))
+
+
+def find_bands(paths: Paths) -> list[Band]:
+    """For each direction its carriageway, and at most one ramp on each side of that."""
+    paths = paths[_with_the_flow(paths)] if len(paths) else paths
+    bands = []
+    for direction in (RECEDES, APPROACHES):
+        if np.count_nonzero(paths.direction == direction) < _LEAST_PATHS:
+            continue
+        crossings = Crossings.of(paths[paths.direction == direction]).only(np.array(True))
+        if (main := _band(crossings, direction, ramp=False)) is None:
+            continue
+        bands.append(main)
+        edges = (np.interp(crossings.y, main.y, edge) for edge in (main.left_x, main.right_x))
+        for side, edge_x in zip((-1, 1), edges, strict=True):
+            beyond = side * (crossings.x - edge_x) / crossings.vehicle_px
+            leaves = (beyond > 0).sum(1, keepdims=True) >= _RAMP_KNOTS
+            if ramp := _band(crossings.only(leaves & (beyond > -_HALF_LANE)), direction, ramp=True):
+                bands += _beside(ramp, side, np.interp(ramp.y, crossings.y, edge_x))
+    return bands
+
+
+def _beside(ramp: Band, side: int, edge_x: Floats) -> list[Band]:
+    """The stretch of a ramp whose middle lies beyond the carriageway's edge, if any, and a little more to join them."""
+    rows = np.flatnonzero(side * ((ramp.left_x + ramp.right_x) / 2 - edge_x) > 0)
+    return [ramp[max(rows[0] - _RAMP_KNOTS, 0) : rows[-1] + _RAMP_KNOTS]] if len(rows) >= _RAMP_KNOTS else []
+
+
+def _with_the_flow(paths: Paths) -> NDArray[np.bool_]:
+    """False for a path that mostly runs where far more run the other way: a tracker's slip, not a road."""
+    crossings = Crossings.of(paths)
+    path, knot = np.nonzero(np.isfinite(crossings.x))
+    column = np.floor(crossings.x[path, knot] / crossings.vehicle_px[knot])
+    _, cell = np.unique(column * _KNOTS + knot, return_inverse=True)
+    net_flow = np.bincount(cell, paths.direction[path])[cell] * paths.direction[path]
+    return np.bincount(path, np.where(net_flow < -1, -1, 1), len(paths)) >= 0
+
+
+def _band(crossings: Crossings, direction: int, *, ramp: bool) -> Band | None:
+    seen = np.isfinite(crossings.x).any(0)
+    if len(crossings.x) < _LEAST_PATHS or seen.sum() < _RAMP_KNOTS:
+        return None
+    crossings = Crossings(crossings.y[seen], crossings.vehicle_px[seen], crossings.x[:, seen])
+    centre, scale, offsets = _fit_lanes(crossings)
+    seen = np.isfinite(crossings.x)
+    close = np.abs(crossings.x - centre - offsets[:, None] * scale) < 2 * _WANDER * crossings.vehicle_px
+    steady = (close.sum(1) >= 0.8 * seen.sum(1)) & (seen.sum(1) >= seen.shape[1] / 5)
+    members = _busiest_road(offsets, steady * seen.sum(1))
+    if len(members) < _LEAST_PATHS:
+        return None
+    low, high = np.quantile(offsets[members], (_STRAY_SHARE, 1 - _STRAY_SHARE), method="nearest")
+    left_x, right_x = centre + (low - _HALF_LANE) * scale, centre + (high + _HALF_LANE) * scale
+    used = np.flatnonzero(((crossings.x > left_x) & (crossings.x < right_x)).any(0))
+    return Band(direction, ramp, crossings.y, left_x, right_x, crossings.vehicle_px)[used[0] : used[-1] + 1]
+
+
+def _busiest_road(offsets: Floats, weights: NDArray[Any]) -> NDArray[np.intp]:
+    """The heaviest group of paths that no wide gap divides. Paths without weight are in none."""
+    order = np.flatnonzero(weights)[offsets[weights > 0].argsort()]
+    gap = np.interp(len(order), (10, 30), _WIDEST_GAP[::-1])
+    roads = np.split(order, np.flatnonzero(np.diff(offsets[order]) > gap) + 1)
+    return max(roads, key=lambda road: weights[road].sum())
+
+
+def _fit_lanes(crossings: Crossings) -> tuple[Floats, Floats, Floats]:
+    """Centre (K,), scale (K,) and offsets (N,), by robust alternating least squares.
+
+    Where few paths pass, the curves go on straight and the scale falls back on the vehicles' width.
+    """
+    seen, vehicle_px = np.isfinite(crossings.x), crossings.vehicle_px
+    x, scale = np.nan_to_num(crossings.x), vehicle_px
+    centre = np.nanmedian(crossings.x, axis=0)
+    offsets = np.nanmedian((crossings.x - centre) / scale, axis=1)
+    bends = np.diff(np.diff(np.eye(len(centre)), axis=0) / np.diff(crossings.y)[:, None], axis=0)
+    stiffness, prior = _STIFFNESS * bends.T @ bends, _SCALE_PRIOR * len(x) / vehicle_px**2
+    for tolerance in np.geomspace(6 * _WANDER, _WANDER, _ROUNDS):
+        strayed = (x - centre - offsets[:, None] * scale) / (tolerance * vehicle_px)
+        say = 1 / (1 + ((offsets - np.median(offsets)) / _CORE) ** 6)
+        weights = say[:, None] * seen / (1 + strayed**2) / vehicle_px**2
+        total, first, second = (offsets**power @ weights for power in range(3))
+        normal = np.block(
+            [[np.diag(total) + stiffness, np.diag(first)], [np.diag(first), np.diag(second + prior) + 10 * stiffness]]
+        )
+        target = np.r_[(weights * x).sum(0), offsets @ (weights * x) + prior * vehicle_px]
+        centre, scale = np.linalg.solve(normal, target).reshape(2, -1)
+        scale = scale.clip(vehicle_px / 4)
+        offsets = (weights * (x - centre)) @ scale / (weights @ scale**2)
+    return centre, scale, offsets

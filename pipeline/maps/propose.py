@@ -1,0 +1,91 @@
+"""Proposes a scene's map from the tracks of all its clips, though the camera may have moved between them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from farlane.model.map_fit import fit_paths, to_map
+from farlane.model.paths import Paths, paths_of
+from farlane.model.road import Road
+from farlane.pipeline.maps.bands import find_bands
+from farlane.pipeline.maps.zones import draw_zones
+from farlane.storage.boxes import Boxes, Label
+from farlane.storage.scene_map import MapFit, SceneMap
+
+_PLACES = 32
+_MOST_PATHS = 1500
+_FEW_PATHS = 40
+"""Enough to place a view, and what each view gives if the scene has very many."""
+_SPARE_LANES = 5.0
+"""Vehicle widths added to each side of one clip's zones, for the lanes that it happened to see empty."""
+_SAME_POSITION_PX = 3.0
+
+
+def propose_map(
+    boxes: Boxes, size_px: tuple[int, int], camera_moves: Mapping[int, Sequence[int]] | None = None
+) -> SceneMap | None:
+    """From sorted boxes; None if too little traffic moves. `camera_moves` holds frames by clip id.
+
+    The map is drawn for the camera position with the most traffic. Its provenance names a clip and frame that show it.
+    """
+    views = _views(boxes, size_px, camera_moves or {})
+    if not views:
+        return None
+    anchor = max(views, key=len)
+    fits = _fits_to(anchor, views, size_px)
+    if (usual := _most_usual(views, fits)) is not anchor:
+        anchor, fits = usual, _fits_to(usual, views, size_px)
+    placed = [
+        view.at(to_map(view.points, fit))
+        for view, fit in zip(views, fits, strict=True)
+        if fit.status != "needs_new_map"
+    ]
+    paths = Paths.concat(placed or [anchor])
+    if not (zones := draw_zones(find_bands(paths), size_px)):
+        return None
+    provenance = {"tracks": len(paths), "clip_id": int(anchor.clip_id[0]), "frame": int(anchor.frame.min())}
+    distant = bool((boxes.label == Label.DISTANT).any())
+    return SceneMap(size_px=size_px, zones=zones, source="proposed", from_distant_rows=distant, provenance=provenance)
+
+
+def _views(boxes: Boxes, size_px: tuple[int, int], camera_moves: Mapping[int, Sequence[int]]) -> list[Paths]:
+    """The paths of each stretch of a clip in which the camera is not known to have moved."""
+    clips = np.split(np.arange(len(boxes)), np.flatnonzero(np.diff(boxes.clip_id)) + 1) if len(boxes) else []
+    views = []
+    for rows in clips:
+        clip = boxes[rows[0] : rows[-1] + 1]
+        moves = sorted(camera_moves.get(int(clip.clip_id[0]), ()))
+        stretch = np.searchsorted(moves, clip.frame, "right")
+        for part in [clip[stretch == number] for number in np.unique(stretch)] if moves else [clip]:
+            views.append(paths_of(part, size_px, _PLACES, max(_MOST_PATHS // len(clips), _FEW_PATHS)))
+    return [view for view in views if len(view)]
+
+
+def _fits_to(anchor: Paths, views: list[Paths], size_px: tuple[int, int]) -> list[MapFit]:
+    """How each view lies against a generous map of the anchor's alone."""
+    zones = []
+    for band in find_bands(anchor):
+        spare_px = _SPARE_LANES * (not band.ramp) * band.vehicle_px
+        wide = replace(band, left_x=band.left_x - spare_px, right_x=band.right_x + spare_px)
+        zones += [zone.model_copy(update={"name": str(len(zones))}) for zone in draw_zones([wide], size_px)]
+    if not zones:
+        return [MapFit()] * len(views)
+    road = Road(SceneMap(size_px=size_px, zones=zones, source="proposed"))
+    fits = []
+    for view in views:
+        comparable = view[np.isin(view.direction, road.direction)]
+        few = comparable[:: 1 + len(comparable) // _FEW_PATHS]
+        fits.append(MapFit(status="fits") if view is anchor else fit_paths(road, few)[0])
+    return fits
+
+
+def _most_usual(views: list[Paths], fits: list[MapFit]) -> Paths:
+    """The largest view among those of the position that has the most paths."""
+    placed = [(view, fit) for view, fit in zip(views, fits, strict=True) if fit.status in ("fits", "moved")]
+    if not placed:
+        return max(views, key=len)
+    shifts_px = np.array([to_map(views[0].points[0, -1], fit) for _, fit in placed])
+    together = np.linalg.norm(shifts_px[:, None] - shifts_px, axis=-1) < _SAME_POSITION_PX
+    sizes = np.array([len(view) for view, _ in placed])
+    return placed[np.lexsort((-sizes, -(together @ sizes)))[0]][0]

@@ -1,0 +1,128 @@
+"""The map of a workspace's scene: propose it, look at it, approve it."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from farlane.model.map_fit import boxes_on_map, fit_map
+from farlane.pipeline.maps.checks import MapCheck, check_map
+from farlane.pipeline.maps.picture import draw_map
+from farlane.pipeline.maps.propose import propose_map
+from farlane.pipeline.video import Picture
+from farlane.storage.boxes import Boxes
+from farlane.storage.clips import Clip, background_key, list_clips
+from farlane.storage.errors import FarlaneError
+from farlane.storage.scene_map import MapFit
+from farlane.storage.scenes import StoredMap, find_scene, latest_map, save_map
+from farlane.storage.tables import State, clips, tracks
+from farlane.storage.tracks import read_boxes
+from farlane.storage.workspace import Workspace
+
+_MOST_CLIPS, _MOST_TRACKS_A_CLIP = 60, 400
+"""A map learns nothing from more, so a scene with months of recordings takes no longer than one with a day's."""
+
+
+@dataclass(frozen=True)
+class MapSurvey:
+    """A scene's latest map beside its tracks."""
+
+    stored: StoredMap
+    fits: list[tuple[Clip, list[MapFit]]]
+    check: MapCheck
+    png: bytes
+
+
+def scene_boxes(workspace: Workspace, scene_id: int) -> Boxes:
+    """The sorted boxes of a scene's tracks that are not rejected or removed: an even sample, if there are very many."""
+    return Boxes.concat(_clip_boxes(workspace, clip) for clip in _sampled_clips(workspace, scene_id))
+
+
+def refresh_proposal(workspace: Workspace, scene: str) -> StoredMap | None:
+    """Proposes a map unless a person has drawn, imported or approved one. None if no new version was saved."""
+    return save_proposal(workspace, scene, beside_persons=False)
+
+
+def save_proposal(workspace: Workspace, scene: str, *, beside_persons: bool) -> StoredMap | None:
+    """An approved map stays in force either way, until the proposal is approved in its turn."""
+    with workspace.reading() as db:
+        scene_id = find_scene(db, scene)
+        if not (beside_persons or _is_untouched(latest_map(db, scene_id), latest_map(db, scene_id, approved=True))):
+            return None
+    if not (sampled := _sampled_clips(workspace, scene_id)):
+        return None
+    boxes = Boxes.concat(_clip_boxes(workspace, clip) for clip in sampled)
+    moves = {clip.id: _camera_moves(clip) for clip in sampled}
+    proposal = propose_map(boxes, (sampled[0].width_px, sampled[0].height_px), moves)
+    with workspace.writing() as db:
+        latest = latest_map(db, scene_id)
+        if proposal is None or not (beside_persons or _is_untouched(latest, latest_map(db, scene_id, approved=True))):
+            return None
+        if latest and latest.map == proposal:
+            return latest if beside_persons else None
+        return StoredMap(proposal, save_map(db, scene_id, proposal), None, None)
+
+
+def survey_map(workspace: Workspace, scene: str) -> MapSurvey:
+    """Tracks from a moved camera are checked and drawn where the map's camera would have seen them."""
+    with workspace.reading() as db:
+        scene_id = find_scene(db, scene)
+        stored = latest_map(db, scene_id)
+    if stored is None:
+        raise FarlaneError(f"Scene '{scene}' has no map. Run `farlane map propose`, or draw one in `farlane review`.")
+    fits, placed = [], []
+    for clip in _sampled_clips(workspace, scene_id):
+        boxes = _clip_boxes(workspace, clip)
+        fits.append((clip, fit_map(stored.map, boxes, _camera_moves(clip))))
+        placed.append(boxes_on_map(boxes, fits[-1][1]))
+    boxes = Boxes.concat(placed)
+    png = draw_map(stored.map, boxes, stored.map.size_px, _background(workspace, fits))
+    return MapSurvey(stored, fits, check_map(stored.map, boxes), png)
+
+
+def approve_map(workspace: Workspace, scene: str, approver: str) -> StoredMap:
+    """Approves the latest map, so that releases carry it. Approving it again changes nothing."""
+    with workspace.writing() as db:
+        scene_id = find_scene(db, scene)
+        if (latest := latest_map(db, scene_id)) is None:
+            raise FarlaneError(f"Scene '{scene}' has no map to approve. Run `farlane map propose` first.")
+        if latest.approved_by:
+            return latest
+        version = save_map(db, scene_id, latest.map, author=latest.author, approved_by=approver)
+    return StoredMap(latest.map, version, latest.author, approver)
+
+
+def _is_untouched(latest: StoredMap | None, approved: StoredMap | None) -> bool:
+    return latest is None or (latest.map.source == "proposed" and latest.author is None and approved is None)
+
+
+def _camera_moves(clip: Clip) -> list[int]:
+    return clip.provenance.get("camera_moves", [])
+
+
+def _sampled_clips(workspace: Workspace, scene_id: int) -> list[Clip]:
+    """In order of id, and only those of the scene's usual picture size, since a map has one size."""
+    with workspace.reading() as db:
+        found = sorted(list_clips(db, clips.c.scene_id == scene_id), key=lambda clip: clip.id)
+    sizes = Counter((clip.width_px, clip.height_px) for clip in found)
+    usual = [clip for clip in found if (clip.width_px, clip.height_px) == sizes.most_common(1)[0][0]]
+    return usual[:: 1 + max(len(usual) - 1, 0) // _MOST_CLIPS]
+
+
+def _clip_boxes(workspace: Workspace, clip: Clip) -> Boxes:
+    kept = tracks.c.state.not_in([State.REJECTED, State.REMOVED])
+    with workspace.reading() as db:
+        rows = db.execute(tracks.select().where(tracks.c.clip_id == clip.id, kept).order_by(tracks.c.track_id)).all()
+    return read_boxes(workspace.store, rows[:: 1 + len(rows) // _MOST_TRACKS_A_CLIP])
+
+
+def _background(workspace: Workspace, fits: list[tuple[Clip, list[MapFit]]]) -> Picture | None:
+    """The brightest of the clips that the map fits as it is, so that day is preferred to night."""
+    pictures = []
+    for clip, (fit, *later) in fits:
+        key = background_key(clip.fingerprint or "")
+        if fit.status in ("fits", "unknown") and not later and clip.fingerprint and workspace.store.exists(key):
+            png = np.frombuffer(workspace.store.read_bytes(key), np.uint8)
+            pictures.append((fit.status == "fits", np.asarray(cv2.imdecode(png, cv2.IMREAD_COLOR), np.uint8)))
+    return max(pictures, key=lambda found: (found[0], found[1].mean()))[1] if pictures else None
