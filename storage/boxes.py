@@ -138,8 +138,7 @@ class Boxes:
 
     @property
     def bottom_centre(self) -> Floats:
-        """(N, 2): where the vehicle meets the road."""
-        return self.ltwh[:, :2] + self.ltwh[:, 2:] * (0.5, 1.0)
+        return feet(self.ltwh)
 
     def to_arrow(self) -> pa.Table:
         columns = self.columns() | dict(zip(SIDES, self.ltwh.T, strict=True))
@@ -171,6 +170,16 @@ class Boxes:
 
 def centres(ltwh: Floats) -> Floats:
     return ltwh[..., :2] + ltwh[..., 2:] / 2
+
+
+def feet(ltwh: Floats) -> Floats:
+    """Bottom centres: where each vehicle meets the road."""
+    return ltwh[..., :2] + ltwh[..., 2:] * (0.5, 1.0)
+
+
+def rows_of_frame(frames: NDArray[np.int32], frame: int) -> slice:
+    """Where one frame lies in a rising column of them."""
+    return slice(*frames.searchsorted(np.array([frame, frame + 1], frames.dtype)))
 
 
 def segments(track: Boxes) -> tuple[Boxes, Boxes] | None:

@@ -47,18 +47,13 @@ def reserve_track_ids(db: sa.Connection, clip_id: int, count: int) -> int:
     return db.execute(bump.returning(clips.c.last_track_id)).scalar_one() - count + 1
 
 
-def add_tracks(
-    db: sa.Connection,
-    store: Store,
-    clip_id: int,
-    boxes: Boxes,
-    notes: Mapping[int, TrackNotes],
-    state: State = State.CANDIDATE,
-) -> None:
-    """Adds one clip's tracks under the ids that they carry, which the clip must not have used."""
+def store_tracks(
+    store: Store, boxes: Boxes, notes: Mapping[int, TrackNotes], state: State = State.CANDIDATE
+) -> list[dict[str, Any]]:
+    """Writes one clip's boxes and returns the rows for `insert_tracks`: the slow half, which needs no transaction."""
     if not len(boxes):
-        return
-    boxes = boxes.with_columns(clip_id=clip_id).sorted()
+        return []
+    boxes = boxes.sorted()
     sink = pa.BufferOutputStream()
     pq.write_table(boxes.to_arrow(), sink, use_dictionary=["clip_id", "track_id", "label", "origin"])
     data = sink.getvalue()
@@ -68,12 +63,30 @@ def add_tracks(
     for track in boxes.tracks():
         track_id = int(track.track_id[0])
         known = asdict(notes.get(track_id, TrackNotes())) | extent(track)
-        rows.append({"clip_id": clip_id, "track_id": track_id, "state": state, "source": source} | known)
-    db.execute(tracks.insert(), rows)
-    highest = int(boxes.track_id[-1])
+        rows.append({"track_id": track_id, "state": state, "source": source} | known)
+    return rows
+
+
+def insert_tracks(db: sa.Connection, clip_id: int, rows: list[dict[str, Any]]) -> None:
+    """Adds tracks under the ids that they carry, which the clip must not have used."""
+    if not rows:
+        return
+    db.execute(tracks.insert(), [row | {"clip_id": clip_id} for row in rows])
+    highest = max(row["track_id"] for row in rows)
     db.execute(
         clips.update().where(clips.c.id == clip_id, clips.c.last_track_id < highest).values(last_track_id=highest)
     )
+
+
+def add_tracks(
+    db: sa.Connection,
+    store: Store,
+    clip_id: int,
+    boxes: Boxes,
+    notes: Mapping[int, TrackNotes],
+    state: State = State.CANDIDATE,
+) -> None:
+    insert_tracks(db, clip_id, store_tracks(store, boxes, notes, state))
 
 
 def read_boxes(store: Store, rows: Iterable[sa.Row[Any]]) -> Boxes:
@@ -81,13 +94,14 @@ def read_boxes(store: Store, rows: Iterable[sa.Row[Any]]) -> Boxes:
     parts, untouched = [], defaultdict(list)
     for row in rows:
         if row.edited_boxes is None:
-            untouched[row.source].append(row.track_id)
+            untouched[row.clip_id, row.source].append(row.track_id)
         else:
             parts.append(Boxes.from_bytes(row.edited_boxes))
-    for source, track_ids in untouched.items():
+    for (clip_id, source), track_ids in untouched.items():
         boxes, ids = _read_source(store, source), np.array(sorted(track_ids), np.int32)
         starts, stops = boxes.track_id.searchsorted(ids), boxes.track_id.searchsorted(ids, "right")
-        parts.append(boxes[np.concatenate([np.arange(*span) for span in zip(starts, stops, strict=True)])])
+        wanted = np.concatenate([np.arange(*span) for span in zip(starts, stops, strict=True)])
+        parts.append(boxes[wanted].with_columns(clip_id=clip_id))
     return parts[0] if len(parts) == 1 else Boxes.concat(parts).sorted()
 
 

@@ -1,6 +1,7 @@
 """What all commands share: the workspace option, and printing that treats users' names as plain text."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import shlex
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
@@ -19,6 +20,11 @@ _out = Console(markup=False, emoji=False, highlight=False)
 _err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
+def workspace_argument(workspace: Path) -> str:
+    """What a suggested command needs at its end to reach this workspace."""
+    return "" if workspace == DEFAULT_WORKSPACE else f" --workspace {shlex.quote(str(workspace))}"
+
+
 def say(text: str) -> None:
     _out.print(text, soft_wrap=True)
 
@@ -27,7 +33,7 @@ def complain(text: str) -> None:
     _err.print(text, style="red", soft_wrap=True)
 
 
-def show_table(rows: Iterable[dict[str, object]] | Sequence[dict[str, object]], title: str | None = None) -> None:
+def show_table(rows: Iterable[dict[str, object]], title: str | None = None) -> None:
     """Rows share their keys, which become the headings."""
     from rich import box
     from rich.table import Table

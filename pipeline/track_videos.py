@@ -1,0 +1,95 @@
+"""Videos to files of candidate tracks, without a workspace."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from farlane.pipeline.batch import ClipResult, Recording, clip_names, work_through
+from farlane.pipeline.preview import PREVIEW_SUFFIX, write_preview
+from farlane.pipeline.tracking.candidates import Candidates, find_candidates, open_detector
+from farlane.pipeline.tracking.detections import Detector
+from farlane.pipeline.tracking.options import TrackingOptions
+from farlane.pipeline.video import Video, find_videos
+from farlane.storage.boxes import Boxes
+from farlane.storage.errors import FarlaneError, SetupError
+from farlane.storage.files import Store, appearing_whole
+from farlane.storage.formats.mot import write_mot
+from farlane.storage.formats.names import file_name
+from farlane.storage.progress import Progress, silent
+
+DETECTIONS_FOLDER = ".farlane"
+
+
+def track(video: Path | str, options: TrackingOptions | None = None) -> Boxes:
+    """The candidate tracks of one video. Nothing is stored."""
+    options = options or TrackingOptions()
+    return find_candidates(Video(Path(video), options.fps), open_detector(options), None).boxes
+
+
+def videos_under(path: Path) -> list[Path]:
+    """A file itself, or the recordings in a folder. Farlane's own previews are not recordings."""
+    if not path.exists():
+        raise FarlaneError(f"There is no file or folder at {path.absolute()}.")
+    found = (
+        [video for video in find_videos(path) if not video.name.endswith(PREVIEW_SUFFIX)] if path.is_dir() else [path]
+    )
+    if not found:
+        raise FarlaneError(f"There is no video under {path.absolute()}.")
+    return found
+
+
+def track_videos(
+    paths: Sequence[Path],
+    out: Path,
+    detector: Detector,
+    *,
+    file_format: Literal["parquet", "mot"] = "parquet",
+    fps: float | None = None,
+    preview: bool = False,
+    progress: Progress = silent,
+) -> list[ClipResult]:
+    """Writes `out/<clip>.*` for each video. One that cannot be read is a failed result, and the others go on."""
+    found = (video for path in paths for video in (videos_under(path) if path.is_dir() else [path]))
+    videos = list({video.resolve(): video for video in found}.values())
+    store = Store(out / DETECTIONS_FOLDER)
+
+    def track_one(recording: Recording, report: Progress) -> ClipResult:
+        started, result = time.perf_counter(), ClipResult("", recording.name, "failed")
+        try:
+            video = Video(recording.path, fps)
+            candidates = find_candidates(video, detector, store, report)
+        except SetupError:
+            raise
+        except FarlaneError as error:
+            return replace(result, note=str(error))
+        stem = file_name(recording.name)
+        if file_format == "mot":
+            write_mot(out / f"{stem}.txt", candidates.boxes)
+        else:
+            _write_parquet(out / f"{stem}.parquet", recording.name, candidates)
+        if preview:
+            write_preview(out / f"{stem}{PREVIEW_SUFFIX}", video, candidates.boxes)
+        counts = len(candidates.index.time_s), len(candidates.notes), time.perf_counter() - started
+        return ClipResult("", recording.name, "tracked", *counts, " ".join(candidates.remarks))
+
+    recordings = [Recording(video, "", name) for video, name in zip(videos, clip_names(videos), strict=True)]
+    return work_through(recordings, track_one, progress)
+
+
+def _write_parquet(path: Path, clip: str, candidates: Candidates) -> None:
+    notes, track = list(candidates.notes.values()), candidates.boxes.track_id - 1
+    table = candidates.boxes.to_arrow().set_column(0, "clip", pa.DictionaryArray.from_arrays(0 * track, [clip]))
+    for name, texts in {
+        "vehicle_class": [note.vehicle_class for note in notes],
+        "reasons": ["; ".join(note.reasons) for note in notes],
+    }.items():
+        table = table.append_column(name, pa.array(texts, pa.string()).dictionary_encode().take(track))
+    table = table.append_column("doubt", [np.array([note.doubt for note in notes])[track]])
+    with appearing_whole(path) as partial:
+        pq.write_table(table, partial)

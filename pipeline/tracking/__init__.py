@@ -1,0 +1,1 @@
+"""One video to candidate tracklets. `candidates.py` walks through the stages in order."""
