@@ -49,3 +49,8 @@ def frame_index_key(fingerprint: str) -> str:
 
 def background_key(fingerprint: str) -> str:
     return f"clips/{fingerprint}/background.png"
+
+
+def recording_key(fingerprint: str, file_name: str) -> str:
+    """The file keeps its name, which may tell its format and when it was recorded."""
+    return f"recordings/{fingerprint}/{file_name}"

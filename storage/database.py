@@ -1,28 +1,87 @@
-"""Opens a workspace's database."""
+"""Opens a workspace's database, so that SQLite and PostgreSQL behave alike.
+
+On both, a reader sees one snapshot, writers take turns, and a commit is durable.
+"""
 
 from typing import Any
 
 import sqlalchemy as sa
 
 from farlane.storage import review_tables, tables  # noqa: F401
+from farlane.storage.errors import FarlaneError
+
+WAIT_MS = 120_000
+"""How long a writer waits for its turn."""
+WRITERS_LOCK = 0x4641524C
+
+
+class DatabaseError(FarlaneError):
+    """The database is full, busy or out of reach. The transaction changed nothing, and may work later."""
 
 
 def connect(url: str | sa.URL) -> sa.Engine:
-    engine = sa.create_engine(url, hide_parameters=True)
-    if engine.dialect.name == "sqlite":
-        sa.event.listen(engine, "connect", _make_durable)
-        sa.event.listen(engine, "begin", _begin)
+    try:
+        url = sa.make_url(url)
+    except (sa.exc.ArgumentError, ValueError):
+        url = sa.URL.create("unreadable")
+    # The message must not quote the URL, nor a host that is really the end of a password.
+    if url.get_backend_name() not in ("sqlite", "postgres", "postgresql") or "@" in (url.host or ""):
+        raise FarlaneError("database_url must look like postgresql://USER:PASSWORD@HOST/DATABASE, with any @ as %40.")
+    embedded = url.get_backend_name() == "sqlite"
+    engine = sa.create_engine(
+        url if embedded else url.set(drivername="postgresql+psycopg"),
+        hide_parameters=True,
+        max_overflow=-1,
+        pool_pre_ping=not embedded,
+        connect_args={} if embedded else {"connect_timeout": 10},
+    )
+    sa.event.listen(engine, "connect", _prepare_sqlite if embedded else _prepare_postgresql)
+    sa.event.listen(engine, "begin", _begin_sqlite if embedded else _begin_postgresql)
+    sa.event.listen(engine, "handle_error", _explain)
     with engine.execution_options(writes=True).begin() as db:
         tables.metadata.create_all(db)
     return engine
 
 
-def _make_durable(connection: Any, _: object) -> None:
+def describe(engine: sa.Engine) -> str:
+    """Where a database is, without its password."""
+    url = engine.url
+    if engine.dialect.name == "sqlite":
+        return str(url.database)
+    return f"postgresql://{url.host or ''}:{url.port or 5432}/{url.database}"
+
+
+def _prepare_sqlite(connection: Any, _: object) -> None:
     connection.isolation_level = None
-    for pragma in ("busy_timeout=60000", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+    for pragma in (f"busy_timeout={WAIT_MS}", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {pragma}")
 
 
-def _begin(db: sa.Connection) -> None:
+def _begin_sqlite(db: sa.Connection) -> None:
     """A writer takes the lock at once: SQLite fails, without waiting, one that began by reading."""
     db.exec_driver_sql("BEGIN IMMEDIATE" if db.get_execution_options().get("writes") else "BEGIN")
+
+
+def _prepare_postgresql(connection: Any, _: object) -> None:
+    """Keep-alives free the writers' lock within half a minute if the machine that holds it loses power."""
+    connection.execute(
+        f"SET lock_timeout = {WAIT_MS}; SET tcp_keepalives_idle = 10; "
+        "SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"
+    )
+    connection.commit()
+
+
+def _begin_postgresql(db: sa.Connection) -> None:
+    if db.get_execution_options().get("writes"):
+        db.exec_driver_sql(f"SELECT pg_advisory_xact_lock({WRITERS_LOCK})")
+    else:
+        db.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+
+
+def _explain(context: sa.engine.ExceptionContext) -> None:
+    error = context.sqlalchemy_exception
+    damaged = type(error) is sa.exc.DatabaseError
+    if context.engine and not context.is_pre_ping and (damaged or isinstance(error, sa.exc.OperationalError)):
+        cause = str(context.original_exception).partition("\n")[0]
+        advice = "Restore a backup." if damaged else "Check that its server runs and its disk has room, then try again."
+        raise DatabaseError(f"The database {describe(context.engine)} cannot be used: {cause}. {advice}")

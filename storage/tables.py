@@ -1,4 +1,4 @@
-"""The tables of scenes, clips and tracks. A change here needs a migration."""
+"""The tables of scenes, clips, tracks and ingest jobs. A change here needs a migration."""
 
 from enum import StrEnum
 
@@ -17,6 +17,8 @@ metadata = sa.MetaData(
 class State(StrEnum):
     CANDIDATE = "candidate"
     SKIPPED = "skipped"
+    CHECKING = "checking"
+    """Accepted by one person, and waiting for a cross-check."""
     DISPUTED = "disputed"
     VERIFIED = "verified"
     REJECTED = "rejected"
@@ -86,4 +88,18 @@ tracks = sa.Table(
     sa.Column("edited_boxes", sa.LargeBinary),
     sa.UniqueConstraint("clip_id", "track_id"),
     sa.Index(None, "state", "doubt"),
+)
+
+# The clips that a running ingest shares among its workers.
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("batch", sa.Text, nullable=False, index=True),
+    sa.Column("request", sa.JSON, nullable=False),
+    sa.Column("holder", sa.Text),
+    sa.Column("attempts", sa.Integer, nullable=False, default=0),
+    sa.Column("done", sa.Double, nullable=False, default=0),
+    sa.Column("trouble", sa.Text),
+    sa.Column("result", sa.JSON(none_as_null=True)),
 )

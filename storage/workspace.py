@@ -17,19 +17,26 @@ if TYPE_CHECKING:
 DATABASE_NAME = "farlane.db"
 
 
+class NoWorkspace(FarlaneError):
+    """Nothing has been ingested or imported in that folder."""
+
+
 class Workspace:
-    def __init__(self, folder: Path | str, *, create: bool = False) -> None:
+    def __init__(self, folder: Path | str, *, create: bool = False, embedded: bool = False) -> None:
+        """`embedded` opens the database and files in the folder itself, even if the settings name others."""
         self.folder = Path(folder).expanduser().absolute()
         self.settings = read_settings(self.folder)
+        if embedded:
+            self.settings = self.settings.model_copy(update={"database_url": None, "store_url": None})
         url = self.settings.database_url
         if not (create or url or (self.folder / DATABASE_NAME).exists()):
-            raise FarlaneError(
+            raise NoWorkspace(
                 f"There is no workspace at {self.folder}. Start one with `farlane ingest` or `farlane import`, "
                 "or name yours with --workspace."
             )
         self.folder.mkdir(parents=True, exist_ok=True)
-        embedded = sa.URL.create("sqlite", database=str(self.folder / DATABASE_NAME))
-        self.engine = connect(url.get_secret_value() if url else embedded)
+        own = sa.URL.create("sqlite", database=str(self.folder / DATABASE_NAME))
+        self.engine = connect(url.get_secret_value() if url else own)
 
     @cached_property
     def store(self) -> "Store":
@@ -38,10 +45,16 @@ class Workspace:
         url = self.settings.store_url
         return Store(url.get_secret_value() if url else self.folder)
 
+    def locate(self, location: str) -> tuple["Store", str]:
+        """The store and key of a file that the database names, by an absolute path or by a key of this store."""
+        from farlane.storage.files import Store
+
+        return (Store(location), "") if Path(location).is_absolute() else (self.store, location)
+
     def reading(self) -> AbstractContextManager[sa.Connection]:
         """One consistent view of the database, whatever is written meanwhile."""
         return self.engine.begin()
 
     def writing(self) -> AbstractContextManager[sa.Connection]:
-        """One transaction, durable when the block ends."""
+        """One transaction, durable when the block ends. Writers take turns, so keep it short and never nest two."""
         return self.engine.execution_options(writes=True).begin()

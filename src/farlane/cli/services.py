@@ -1,3 +1,83 @@
+"""`farlane up` and `farlane worker`."""
+
+import os
+import signal
+from contextlib import ExitStack, suppress
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from farlane.cli.terminal import DEFAULT_WORKSPACE, WorkspaceOption, say
+from farlane.storage.errors import FarlaneError
+
 app = typer.Typer()
+
+RECORDER_PAUSE_S = 120
+"""A scheduled ingest takes a file for complete once it has not changed for this long."""
+
+
+class Pool(StrEnum):
+    CPU = "cpu"
+    GPU = "gpu"
+
+
+@app.command()
+def up(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The review page's port.")] = 8765,
+    prefect_port: Annotated[int, typer.Option(min=0, max=65535, help="Prefect's port.")] = 4200,
+    prefect_host: Annotated[str, typer.Option(help="Beyond loopback, Prefect needs a login.")] = "127.0.0.1",
+    pool: Annotated[list[Pool] | None, typer.Option(help="Work only for this pool. By default, for both.")] = None,
+    watch: Annotated[
+        Path | None,
+        typer.Option(exists=True, file_okay=False, help="Ingest this folder's new recordings on a schedule."),
+    ] = None,
+    every: Annotated[float, typer.Option(min=0.1, help="Minutes between scheduled ingests.")] = 10,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+) -> None:
+    """Start a Prefect server, cpu and gpu workers, the deployments and the review page. Ctrl+C stops them."""
+    from farlane.annotation_tools.access import Address
+    from farlane.annotation_tools.server import serving
+    from farlane.flows.control import start_export
+    from farlane.flows.services import Plan, running_services
+    from farlane.storage.workspace import Workspace
+
+    opened = Workspace(workspace, create=True)
+    scheduled = {"folder": str(watch.absolute()), "min_age_s": RECORDER_PAUSE_S} if watch else None
+    plan = Plan(prefect_host, prefect_port, tuple(dict.fromkeys(pool or Pool)), scheduled, every * 60)
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:  # nohup
+            signal.signal(stop, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        page_url = stack.enter_context(serving(opened, Address(port=port), partial(start_export, opened)))
+        say(f"Review page:  {page_url}")
+        services = stack.enter_context(running_services(opened, plan))
+        say(f"Prefect:      {services.prefect.page_url}")
+        say(f"Workspace:    {opened.folder}")
+        if watch:
+            say(f"Ingesting {watch.absolute()} every {every:g} minutes.")
+        say(f"Ready. Relative paths in parameters count from {Path.cwd()}. In another terminal:")
+        say(f"  export PREFECT_API_URL={services.prefect.api_url} DO_NOT_TRACK=1")
+        say("  prefect deployment run ingest-videos/default -p folder=FOLDER --watch")
+        services.supervise(say)
+    say("Stopped.")
+
+
+@app.command()
+def worker(
+    pool: Annotated[list[Pool], typer.Option(help="The pool to work for. It may be given twice.")],
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+) -> None:
+    """Lend this machine to the `farlane up` that PREFECT_API_URL names. Ctrl+C stops it."""
+    from farlane.flows.control import Prefect
+    from farlane.flows.worker import configure, work
+
+    if not os.environ.get("PREFECT_API_URL"):
+        raise FarlaneError("Set PREFECT_API_URL to the address that `farlane up` printed.")
+    prefect = Prefect(os.environ["PREFECT_API_URL"])
+    prefect.workers(pool[0])  # Fails plainly if the server is away or wants its login.
+    configure(prefect, workspace)
+    say(f"Working for the {' and '.join(pool)} pool of {prefect.page_url}")
+    work(dict.fromkeys(map(str, pool)))

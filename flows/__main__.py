@@ -1,0 +1,49 @@
+"""The two child processes of `farlane up`: `python -m farlane.flows server|workers PLAN`."""
+
+import json
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from farlane.flows.control import Prefect, PrefectDown
+from farlane.flows.services import Plan
+
+
+def run_server(plan: Plan) -> None:
+    from farlane.flows.server import serve
+
+    serve(plan.host, plan.port)
+
+
+def run_workers(plan: Plan) -> None:
+    from farlane.flows.worker import configure, work
+
+    prefect = Prefect(os.environ["PREFECT_API_URL"])
+    configure(prefect, Path(os.environ["FARLANE_WORKSPACE"]))
+    from farlane.flows.deployments import deploy
+
+    while not _answers(prefect):
+        time.sleep(0.25)
+    deploy(plan.watch, plan.every_s)
+    work(plan.pools, control=True)
+
+
+def _answers(prefect: Prefect) -> bool:
+    with suppress(PrefectDown):
+        return prefect.request("GET", "/health")
+    return False
+
+
+def _follow_parent() -> None:
+    """The parent holds the other end of standard input, which closes even if it is killed."""
+    os.read(sys.stdin.fileno(), 1)
+    os.killpg(os.getpid(), signal.SIGTERM)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_follow_parent, daemon=True).start()
+    {"server": run_server, "workers": run_workers}[sys.argv[1]](Plan(**json.loads(sys.argv[2])))

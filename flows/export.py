@@ -1,0 +1,64 @@
+"""`export-release`, and its hand-off to training."""
+
+from typing import get_args
+
+from farlane.flows.models import Model, Preset, default_folder, run_name
+from farlane.flows.running import (
+    Location,
+    farlane_flow,
+    full_location,
+    open_workspace,
+    progress,
+    say,
+    server,
+    show_table,
+)
+
+
+@farlane_flow
+def export_release(
+    out: Location | None = None, train: bool = True, preset: Preset = "auto", resplit: bool = False
+) -> str:
+    """Writes a release of the verified tracks, and hands it off to `train-model`, once for each model.
+
+    Args:
+        out: A folder or an s3:// URL. By default, under `releases` in the workspace's store.
+        train: Whether to hand off.
+        preset: The size of the trainings. `auto` suits the worker's device.
+        resplit: Draws the scenes' splits anew.
+    """
+    from farlane.pipeline.exchange import export
+
+    workspace = open_workspace()
+    exported = export.export_release(workspace, out and full_location(out), resplit=resplit, progress=progress)
+    show_table("release", exported.by_split, "The release, by split")
+    show_table("left-out", [{"left out": sentence} for sentence in exported.left_out], "What was left out, and why")
+    for sentence in (*exported.left_out, *exported.notes):
+        say(sentence)
+    summary = f"The release of {exported.tracks} tracks is at {exported.location}"
+    if not train:
+        return summary
+    if not exported.usable_tracks:
+        settings = workspace.settings
+        return (
+            f"{summary}\nNothing is trained: no verified track of a training scene has {settings.observed_frames} "
+            f"observed and {settings.distant_frames} distant frames. Extend tracks in review, or lower "
+            "observed_frames and distant_frames in farlane.toml."
+        )
+    release = exported.location
+    if workspace.store.remote and "://" not in release:
+        # The GPU worker may be another machine.
+        release = export.export_release(workspace).location
+    for model in get_args(Model):
+        _hand_off(release, exported.content_hash, model, preset)
+    return summary
+
+
+def _hand_off(release: str, content_hash: str, model: Model, preset: Preset) -> None:
+    name = run_name(model, preset, seed=0)
+    out = default_folder(release, content_hash, "runs", name)
+    run = server().start("train-model", f"{content_hash}-{name}", release=release, model=model, preset=preset, out=out)
+    if run.state in ("FAILED", "CRASHED", "CANCELLED"):
+        server().set_state(run.id, "SCHEDULED", "Handed off again, to go on from its checkpoint.")
+    verb = "was trained on this release already by" if run.state == "COMPLETED" else "is handed off to"
+    say(f"{model} {verb} the run {run.name}, in {run.parameters['out']}")

@@ -1,0 +1,117 @@
+"""What every flow shares: its paths, its progress and tables on Prefect's page, its sign of life, and its failure."""
+
+import os
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from contextvars import ContextVar, copy_context
+from functools import cache, wraps
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any
+
+import httpx
+from prefect import Flow, flow, get_client, get_run_logger
+from prefect.artifacts import create_progress_artifact, create_table_artifact, update_progress_artifact
+from prefect.deployments import run_deployment
+from prefect.runtime import flow_run
+from prefect.states import Completed, Failed, State
+from pydantic import Field
+
+from farlane.flows.control import Prefect, PrefectDown, Run
+from farlane.flows.watchdog import BEAT_LABEL, BEAT_S
+from farlane.flows.worker import START_FOLDER_VARIABLE
+from farlane.storage.errors import FarlaneError
+from farlane.storage.workspace import Workspace
+
+Location = Annotated[str, Field(json_schema_extra={"not": {"type": "string", "pattern": "://[^?]*@"}})]
+"""A path or an s3:// URL. The server refuses a URL with a key in it, and so never stores one."""
+
+_progress: ContextVar[list[float]] = ContextVar("progress")
+
+
+def farlane_flow(job: Callable[..., str]) -> Flow[..., State]:
+    """Makes a flow, named after its function, of a job that returns its last word or raises what went wrong."""
+
+    @wraps(job)
+    def run(*arguments: Any, **options: Any) -> State:
+        _progress.set([0.0])
+        ended = threading.Event()
+        pulse = threading.Thread(target=copy_context().run, args=(_pulse, ended), daemon=True)
+        pulse.start()
+        try:
+            message = job(*arguments, **options)
+        except (FarlaneError, OSError) as error:
+            get_run_logger().error("%s", error)
+            return Failed(message=str(error))
+        else:
+            progress("", 1, 1)
+            say(message)
+            return Completed(message=message)
+        finally:
+            ended.set()
+            pulse.join(BEAT_S)
+
+    return flow(run, name=job.__name__.replace("_", "-"), persist_result=False)
+
+
+def progress(what: str, done: float, total: float) -> None:
+    """The `Progress` of the running flow. It only takes a note, so work never waits for the server."""
+    if total and (note := _progress.get(None)):
+        note[0] = min(100.0, 100 * done / total)
+
+
+def _pulse(ended: threading.Event) -> None:
+    artifact, shown = None, 0.0
+    with get_client(sync_client=True) as client:
+        for beat in count():
+            last = ended.is_set()
+            with suppress(httpx.HTTPError):
+                client.update_flow_run_labels(flow_run.id, {BEAT_LABEL: beat})
+                artifact = artifact or create_progress_artifact(0.0, description="Progress")
+                if (percent := _progress.get()[0]) != shown:
+                    update_progress_artifact(artifact, percent)  # type: ignore[arg-type]
+                    shown = percent
+            if last:
+                return
+            ended.wait(BEAT_S)
+
+
+def say(text: str) -> None:
+    get_run_logger().info("%s", text)
+
+
+def show_table(key: str, rows: Sequence[Mapping[str, object]], description: str) -> None:
+    """`key` is in lower case, with hyphens. The description is read as Markdown, so it must hold no user's text."""
+    cells = [{name: round(cell, 3) if isinstance(cell, float) else cell for name, cell in row.items()} for row in rows]
+    if cells:
+        with suppress(httpx.HTTPError):
+            create_table_artifact(cells, key=key, description=description)
+
+
+def full_path(path: str | int) -> Path:
+    """A run starts in a temporary folder, so a relative path counts from where its worker was started."""
+    return Path(os.environ[START_FOLDER_VARIABLE], Path(str(path)).expanduser())
+
+
+def full_location(location: str) -> str:
+    return location if "://" in location else str(full_path(location))
+
+
+def open_workspace() -> Workspace:
+    """The worker's own. No parameter names a workspace, so none holds a password."""
+    return Workspace(os.environ["FARLANE_WORKSPACE"])
+
+
+@cache
+def server() -> Prefect:
+    return Prefect(os.environ["PREFECT_API_URL"])
+
+
+def start_child(deployment: str, **parameters: Any) -> Run:
+    """A run on another worker, shown under this one and cancelled with it."""
+    try:
+        child: Any = run_deployment(deployment, parameters=parameters, timeout=0)
+    except httpx.HTTPError as error:
+        raise PrefectDown(f"Prefect did not start {deployment}: {error}") from None
+    return Run(str(child.id), child.name, "SCHEDULED", "", parameters)
