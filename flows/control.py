@@ -1,5 +1,6 @@
 """Starts and watches runs from outside a flow. It speaks Prefect's REST API, and so spares callers Prefect's import."""
 
+import json
 import os
 import time
 from contextlib import suppress
@@ -19,6 +20,8 @@ CONTROL_QUEUE = "control"
 so they must never wait behind them."""
 LOGIN_VARIABLE = "PREFECT_API_AUTH_STRING"
 FINAL_STATES = ("COMPLETED", "FAILED", "CRASHED", "CANCELLED")
+BUSY_PAUSES_S = (0, 0.1, 0.3, 1, 2, 4)
+"""The server answers 503, having done nothing, when two requests meet in its SQLite database."""
 
 
 class PrefectDown(FarlaneError):
@@ -45,10 +48,14 @@ class Prefect:
         self._http = httpx.Client(base_url=self.api_url, auth=(user, password), timeout=30, trust_env=secure)
 
     def request(self, method: str, path: str, body: object = None) -> Any:
-        try:
-            reply = self._http.request(method, path, json=body)
-        except httpx.TransportError:
-            raise PrefectDown(f"Prefect does not answer at {self.api_url}. Start it with `farlane up`.") from None
+        for pause_s in BUSY_PAUSES_S:
+            time.sleep(pause_s)
+            try:
+                reply = self._http.request(method, path, json=body)
+            except httpx.TransportError:
+                raise PrefectDown(f"Prefect does not answer at {self.api_url}. Start it with `farlane up`.") from None
+            if reply.status_code != httpx.codes.SERVICE_UNAVAILABLE:
+                break
         if reply.status_code == httpx.codes.UNAUTHORIZED:
             raise FarlaneError(f"Prefect at {self.api_url} wants its login: set {LOGIN_VARIABLE} to USER:PASSWORD.")
         if reply.is_error:
@@ -62,14 +69,20 @@ class Prefect:
         path = f"/deployments/{deployment['id']}/create_flow_run"
         return _run(self.request("POST", path, {"parameters": parameters, "idempotency_key": once_for}))
 
-    def read(self, run: Run) -> Run:
-        return _run(self.request("GET", f"/flow_runs/{run.id}"))
+    def read(self, run_id: str) -> Run:
+        return _run(self.request("GET", f"/flow_runs/{run_id}"))
+
+    def table(self, run: Run, key: str) -> list[dict[str, Any]]:
+        """One of the tables that a run shows on its page; empty if it has none by that key."""
+        query = {"artifacts": {"key": {"any_": [key]}, "flow_run_id": {"any_": [run.id]}}}
+        found = self.request("POST", "/artifacts/filter", query)
+        return json.loads(found[0]["data"]) if found else []
 
     def wait(self, run: Run) -> Run:
         """Until it has ended, even if the server is away meanwhile."""
         while True:
             with suppress(PrefectDown):
-                if (run := self.read(run)).state in FINAL_STATES:
+                if (run := self.read(run.id)).state in FINAL_STATES:
                     return run
             time.sleep(1)
 

@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from farlane.flows.models import Model, Preset, default_folder, run_name
+from farlane.flows.models import default_folder, run_name
 from farlane.flows.running import (
     Location,
     farlane_flow,
@@ -13,11 +13,12 @@ from farlane.flows.running import (
     server,
     show_table,
 )
+from farlane.model.options import ModelName, PresetName
 
 
 @farlane_flow
 def export_release(
-    out: Location | None = None, train: bool = True, preset: Preset = "auto", resplit: bool = False
+    out: Location | None = None, train: bool = True, preset: PresetName = "auto", resplit: bool = False
 ) -> str:
     """Writes a release of the verified tracks, and hands it off to `train-model`, once for each model.
 
@@ -49,12 +50,12 @@ def export_release(
     if workspace.store.remote and "://" not in release:
         # The GPU worker may be another machine.
         release = export.export_release(workspace).location
-    for model in get_args(Model):
-        _hand_off(release, exported.content_hash, model, preset)
+    trainings = [_hand_off(release, exported.content_hash, model, preset) for model in get_args(ModelName)]
+    show_table("hand-off", trainings, "Trainings")
     return summary
 
 
-def _hand_off(release: str, content_hash: str, model: Model, preset: Preset) -> None:
+def _hand_off(release: str, content_hash: str, model: ModelName, preset: PresetName) -> dict[str, str]:
     name = run_name(model, preset, seed=0)
     out = default_folder(release, content_hash, "runs", name)
     run = server().start("train-model", f"{content_hash}-{name}", release=release, model=model, preset=preset, out=out)
@@ -62,3 +63,4 @@ def _hand_off(release: str, content_hash: str, model: Model, preset: Preset) -> 
         server().set_state(run.id, "SCHEDULED", "Handed off again, to go on from its checkpoint.")
     verb = "was trained on this release already by" if run.state == "COMPLETED" else "is handed off to"
     say(f"{model} {verb} the run {run.name}, in {run.parameters['out']}")
+    return {"model": model, "run": run.id, "out": run.parameters["out"]}

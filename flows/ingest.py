@@ -105,7 +105,7 @@ class Crew:
 
     def __init__(self, batch: Batch, pool: str, max_workers: int) -> None:
         self._batch, self._pool, self._max_workers = batch, pool, max_workers
-        self._runs: list[Run] = []
+        self._runs: list[str] = []
         self._fruitless: list[Run] = []
         """Those that ended without finishing a clip, since the last clip was finished."""
 
@@ -149,7 +149,7 @@ class Crew:
                 say(f"The run {run.name} ended early: {run.message}")
             if not any(job.result for job in held):
                 self._fruitless.append(run)
-            self._runs = [other for other in self._runs if other.id != run.id]
+            self._runs.remove(run.id)
 
     def _recruit(self) -> None:
         open_jobs = [job for job in self._batch.read() if not job.settled]
@@ -157,4 +157,4 @@ class Crew:
             wanted = min(len(open_jobs), self._max_workers, len(server().workers(self._pool)) or 1)
             while len(self._runs) < wanted:
                 deployment = f"ingest-clips/{self._pool}"
-                self._runs.append(start_child(deployment, batch=self._batch.name, other_workers=wanted - 1))
+                self._runs.append(start_child(deployment, batch=self._batch.name, other_workers=wanted - 1).id)

@@ -5,22 +5,21 @@ from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from prefect.runtime import flow_run
-from pydantic import ValidationError
 
 from farlane.flows.running import Location, farlane_flow, full_location, progress, say, server, show_table, start_child
+from farlane.model.options import ModelName, NothingToTrain, PresetName, Study, TrainingOptions, grid
 from farlane.storage.errors import FarlaneError
 from farlane.storage.files import Store, is_url, local_copy, working_copy
+from farlane.storage.release import Release, open_release
 
-Model = Literal["perspective-net", "map-rstnet"]
-Preset = Literal["auto", "paper", "compact", "tiny"]
 Split = Literal["train", "val", "test"]
 
 
 @farlane_flow
 def train_model(
     release: Location,
-    model: Model = "perspective-net",
-    preset: Preset = "auto",
+    model: ModelName = "perspective-net",
+    preset: PresetName = "auto",
     seed: int = 0,
     out: Location | None = None,
     options: dict[str, Any] | None = None,
@@ -33,23 +32,16 @@ def train_model(
         out: By default, under `runs` beside the release.
         options: Further training options, such as {"epochs": 5}.
     """
-    from farlane.model.options import NothingToTrain, TrainingOptions
     from farlane.model.training import train
-    from farlane.storage.release import open_release
 
     release = full_location(release)
-    folder = local_copy(release)
-    opened = open_release(folder)
-    frames = {"observed_frames": opened.observed_frames, "distant_frames": opened.distant_frames}
-    try:
-        chosen = TrainingOptions(**frames | {"model": model, "preset": preset, "seed": seed} | (options or {}))
-    except ValidationError as error:
-        raise FarlaneError(f"Option {error.errors()[0]['loc']}: {error.errors()[0]['msg']}") from None
+    opened = open_release(local_copy(release))
+    chosen = _options_for(opened).with_changes(**{"model": model, "preset": preset, "seed": seed} | (options or {}))
     name = run_name(model, preset, seed)
     out = full_location(out) if out else default_folder(release, opened.content_hash, "runs", name)
     try:
         with working_copy(out) as run_folder:
-            record = train(folder, run_folder, chosen, progress)
+            record = train(opened, run_folder, chosen, progress)
     except NothingToTrain as reason:
         return f"{model} is not trained: {reason}"
     for note in record.notes:
@@ -71,7 +63,6 @@ def evaluate_models(
         out: By default, under `reports` beside the release.
     """
     from farlane.model.evaluation.report import evaluate
-    from farlane.storage.release import open_release
 
     release = full_location(release)
     folder = local_copy(release)
@@ -90,9 +81,9 @@ def evaluate_models(
 @farlane_flow
 def train_grid(
     release: Location,
-    study: Literal["ablation", "sensitivity"] = "ablation",
+    study: Study = "ablation",
     seeds: tuple[int, ...] = (0, 1, 2),
-    preset: Preset = "auto",
+    preset: PresetName = "auto",
     split: Split = "val",
 ) -> str:
     """Trains Map-RSTNet's variants over seeds on the gpu pool's workers, then scores them in one report.
@@ -102,16 +93,13 @@ def train_grid(
         study: The paper's ablations, or its sensitivity settings.
         split: The scenes to score on.
     """
-    from farlane.model.options import TrainingOptions, grid
-    from farlane.storage.release import open_release
 
     release = full_location(release)
     opened = open_release(local_copy(release))
-    frames = {"observed_frames": opened.observed_frames, "distant_frames": opened.distant_frames}
     started = {}
-    for name, options in grid(study, TrainingOptions(model="map-rstnet", preset=preset, **frames), seeds).items():
+    for name, options in grid(study, _options_for(opened).with_changes(preset=preset), seeds).items():
         out = default_folder(release, opened.content_hash, "runs", f"{study}-{preset}", name)
-        chosen = options.model_dump(mode="json", exclude_defaults=True)
+        chosen = options.model_dump(mode="json", exclude={"model", "preset", "seed"})
         named = {"model": options.model, "preset": preset, "seed": options.seed}
         started[name] = start_child("train-model/default", release=release, out=out, options=chosen, **named)
     ended = {}
@@ -129,6 +117,10 @@ def train_grid(
     if scored.state != "COMPLETED":
         raise FarlaneError(scored.message)
     return scored.message
+
+
+def _options_for(release: Release) -> TrainingOptions:
+    return TrainingOptions(observed_frames=release.observed_frames, distant_frames=release.distant_frames)
 
 
 def run_name(model: str, preset: str, seed: int) -> str:

@@ -17,6 +17,7 @@ from typing import Any
 from filelock import Timeout
 
 from farlane.flows.control import (
+    CONTROL_QUEUE,
     LOGIN_VARIABLE,
     POOLS,
     Prefect,
@@ -25,6 +26,7 @@ from farlane.flows.control import (
     services_lock,
 )
 from farlane.flows.watchdog import BEAT_S, Watchdog
+from farlane.flows.worker import worker_name
 from farlane.storage.errors import FarlaneError
 from farlane.storage.files import cache_folder
 from farlane.storage.workspace import Workspace
@@ -114,7 +116,7 @@ def running_services(workspace: Workspace, plan: Plan) -> Iterator[Services]:
                 log.replace(log.with_suffix(".previous.log"))
             children.append(Child(part, settings, _environment(workspace, prefect), log))
             stack.callback(children[-1].stop)
-        _wait_until_ready(prefect, children, time.time())
+        _wait_until_ready(prefect, children, {"cpu", *plan.pools})
         yield Services(prefect, children)
 
 
@@ -153,15 +155,18 @@ def _environment(workspace: Workspace, prefect: Prefect) -> dict[str, str]:
     }
 
 
-def _wait_until_ready(prefect: Prefect, children: list[Child], started_at: float) -> None:
-    """The control worker's first heartbeat comes after the deployments are made."""
+def _wait_until_ready(prefect: Prefect, children: list[Child], pools: set[str]) -> None:
+    """The workers' first heartbeats come after the deployments are made."""
+    started_at = time.time()
     query = {"workers": {"last_heartbeat_time": {"after_": started_at}}}
+    own = (CONTROL_QUEUE, worker_name(control=True))
     while time.time() < started_at + START_S:
         for child in children:
             if child.process.poll() is not None:
                 raise FarlaneError(f"Prefect's {child.part} did not start:\n{child.log.read_text()[-2000:]}")
         with suppress(FarlaneError):
-            if prefect.request("POST", "/work_pools/cpu/workers/filter", query):
+            found = [prefect.request("POST", f"/work_pools/{pool}/workers/filter", query) for pool in pools]
+            if all(any(worker["name"] in own for worker in workers) for workers in found):
                 return
         time.sleep(0.25)
     raise FarlaneError(f"Prefect did not start within {START_S} s. See the logs in {children[0].log.parent}.")

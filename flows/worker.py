@@ -38,11 +38,14 @@ def configure(prefect: Prefect, workspace: Path) -> None:
 
 def work(pools: Iterable[str], *, control: bool = False) -> None:
     """Until SIGINT or SIGTERM. Each pool's worker takes one run at a time, since one run uses the whole machine."""
-    name = f"{socket.gethostname()} {'up' if control else os.getpid()}"
-    queues = [(pool, "default", name, 1) for pool in pools]
+    queues = [(pool, "default", worker_name(control), 1) for pool in pools]
     if control:
         queues.append(("cpu", CONTROL_QUEUE, CONTROL_QUEUE, CONTROL_RUNS))
     asyncio.run(_serve(queues))
+
+
+def worker_name(control: bool) -> str:
+    return f"{socket.gethostname()} {'up' if control else os.getpid()}"
 
 
 async def _serve(queues: list[tuple[str, str, str, int]]) -> None:

@@ -1,5 +1,6 @@
 """Files that appear whole or not at all: on the local disk, and in a store that may be remote."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -19,32 +20,40 @@ from farlane.storage.errors import FarlaneError
 PARTIAL = ".partial-"
 DOWNLOADS_LIMIT_BYTES = 10 * 2**30
 """Beyond this, the downloads that were used longest ago leave the cache."""
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 COPY_BUFFER_BYTES = 8 * 2**20
 
 
 @contextmanager
 def appearing_whole(path: Path) -> Iterator[Path]:
-    """Yields a place to write a file or make a folder, which takes the name `path` only if the block succeeds.
+    """Yields a place to write a file or make a folder, which takes the name `path` only if the block succeeds."""
+    with scratch_place(path.parent, path.suffix) as unfinished:
+        yield unfinished
+        for written in (*unfinished.rglob("*"), unfinished):
+            _sync(written)
+        unfinished.replace(path)
+        _sync(path.parent)
+
+
+@contextmanager
+def scratch_place(folder: Path, suffix: str = "") -> Iterator[Path]:
+    """Yields a free name in a folder, and afterwards removes whatever has that name.
 
     The writer holds a lock beside it, by which a later writer tells the remains of a killed one from work in hand.
     """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    for abandoned in path.parent.glob(f"{PARTIAL}*.held"):
+    folder.mkdir(parents=True, exist_ok=True)
+    for abandoned in folder.glob(f"{PARTIAL}*.held"):
         with suppress(Timeout, PermissionError), FileLock(abandoned, blocking=False):
             _discard(abandoned)
-    lock = path.with_name(f"{PARTIAL}{uuid4().hex[:12]}{path.suffix}.held")
+    lock = folder / f"{PARTIAL}{uuid4().hex[:12]}{suffix}.held"
     with FileLock(lock):
         try:
-            unfinished = lock.with_suffix("")
-            yield unfinished
-            for written in (*unfinished.rglob("*"), unfinished):
-                _sync(written)
-            unfinished.replace(path)
-            _sync(path.parent)
+            yield lock.with_suffix("")
         except OSError as error:
-            if error.errno is None or error.filename:
+            if error.errno not in NO_ROOM:
                 raise
-            raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
+            advice = "Finished work is kept: make room, and run it again"
+            raise OSError(error.errno, f"{os.strerror(error.errno)} in {folder}. {advice}.") from error
         finally:
             _discard(lock)
 

@@ -1,0 +1,30 @@
+"""Distinct long clips, joined without re-encoding from the short ones of the reference footage."""
+
+import random
+from pathlib import Path
+
+import av
+
+SOURCE_S = 10
+
+
+def join_clips(highway: Path, out: Path, count: int, minutes: float) -> Path:
+    """Writes out/<camera>/<number>.mp4. Each clip has one camera, and its own order of that camera's footage."""
+    cameras = sorted(path for path in highway.iterdir() if path.is_dir())
+    for number in range(count):
+        camera = cameras[number % len(cameras)]
+        parts = random.Random(number).choices(sorted(camera.glob("*.mp4")), k=round(minutes * 60 / SOURCE_S))
+        (out / camera.name).mkdir(parents=True, exist_ok=True)
+        playlist = out / "playlist"
+        playlist.write_text("".join(f"file '{part}'\n" for part in parts))
+        with (
+            av.open(str(playlist), format="concat", options={"safe": "0"}) as source,
+            av.open(str(out / camera.name / f"{number}.mp4"), "w") as joined,
+        ):
+            stream = joined.add_stream_from_template(source.streams.video[0])
+            for packet in source.demux(video=0):
+                if packet.dts is not None:
+                    packet.stream = stream
+                    joined.mux(packet)
+        playlist.unlink()
+    return out

@@ -1,0 +1,1 @@
+"""The whole chain on generated video: `python -m farlane.demo`."""

@@ -1,0 +1,101 @@
+"""The workers are killed in the middle of an ingest, an export and a training. Each is then run again."""
+
+import os
+import signal
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from farlane.model.runs import CHECKPOINT, read_run
+from farlane.pipeline.ingest import ingest_folder
+from farlane.pipeline.tracking.options import TrackingOptions
+from farlane.storage.clips import list_clips
+from farlane.storage.release import open_release
+from farlane.storage.tables import tracks
+from farlane.storage.tracks import read_boxes
+from farlane.storage.workspace import Workspace
+from support.scenes import add_verified_scenes, write_clip
+from support.services import running_up, wait_for
+
+
+def freeze(up, run, when):
+    """Stops a run's process at the moment when something can be seen of its work."""
+
+    def find():
+        children = up.child("workers").children()
+        return next((child for child in children if child.environ().get("PREFECT__FLOW_RUN_ID") == run.id), None)
+
+    process = wait_for(find)
+    wait_for(when, pause_s=0.002)
+    process.suspend()
+
+
+@pytest.fixture(scope="module")
+def killed(tmp_path_factory):
+    home = tmp_path_factory.mktemp("killed")
+    workspace = Workspace(home / "workspace", create=True)
+    add_verified_scenes(workspace, count=3)
+    write_clip(home / "videos/road/long.mp4", seed=1, frames=1000)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FARLANE_CACHE", str(home / "cache"))
+        with running_up(workspace.folder, cwd=home) as up:
+            release = up.run("export-release", out="first", train=False).message.split()[-1]
+            training = up.server.start("train-model", release=release, preset="tiny", out="run", options={"epochs": 20})
+            freeze(up, training, (home / "run" / CHECKPOINT).exists)
+            export = up.server.start("export-release", out="second", train=False)
+            freeze(up, export, lambda: list(home.glob("cache/exports/.partial-*/*")))
+            ingest = up.server.start("ingest-videos", folder="videos", detector="motion")
+            share = wait_for(lambda: up.server.runs("ingest-clips"))[0]
+            freeze(up, share, lambda: list(workspace.folder.glob("detections/*/[0-9]*")))
+            os.killpg(up.child("workers").pid, signal.SIGKILL)
+            yield SimpleNamespace(
+                up=up, home=home, workspace=workspace, ingest=ingest, export=export, training=training
+            )
+
+
+def again(up, flow, run):
+    message = up.ended(run, "CRASHED").message
+    assert "its worker was killed" in message and "Run it again" in message
+    return up.run(flow, **run.parameters)
+
+
+def partial_files(folder):
+    return list(Path(folder).rglob(".partial-*"))
+
+
+def clip_boxes(workspace, name):
+    with workspace.reading() as db:
+        [clip] = [clip for clip in list_clips(db) if clip.name == name]
+        rows = db.execute(tracks.select().where(tracks.c.clip_id == clip.id))
+        return read_boxes(workspace.store, rows).with_columns(clip_id=0)
+
+
+def test_a_killed_export_left_no_release_and_is_finished_by_running_it_again(killed):
+    assert not (killed.home / "second").exists()
+    again(killed.up, "export-release", killed.export)
+    assert open_release(killed.home / "second").content_hash == open_release(killed.home / "first").content_hash
+    assert not partial_files(killed.home / "cache")
+
+
+def test_a_killed_ingest_resumes_near_where_it_stopped_with_each_tracklet_once(killed):
+    with killed.workspace.reading() as db:
+        assert "long" not in [clip.name for clip in list_clips(db)]
+    stored = {path: path.stat().st_mtime_ns for path in killed.workspace.folder.glob("detections/*/[0-9]*")}
+    again(killed.up, "ingest-videos", killed.ingest)
+    now = {path: path.stat().st_mtime_ns for path in killed.workspace.folder.glob("detections/*/[0-9]*")}
+    assert stored.items() < now.items() and not partial_files(killed.workspace.folder)
+    undisturbed = Workspace(killed.home / "undisturbed", create=True)
+    ingest_folder(undisturbed, killed.home / "videos", TrackingOptions(detector="motion"))
+    assert clip_boxes(killed.workspace, "long") == clip_boxes(undisturbed, "long")
+
+
+def test_a_killed_training_goes_on_from_its_checkpoint(killed):
+    from farlane.model.learner import checkpoint_record
+
+    before = checkpoint_record(killed.home / "run" / CHECKPOINT)
+    assert 0 < len(before.history) < 20
+    again(killed.up, "train-model", killed.training)
+    after = read_run(killed.home / "run")
+    assert len(after.history) == 20 and after.history[: len(before.history)] == before.history
+    assert not partial_files(killed.home / "run")
