@@ -1,8 +1,4 @@
-"""Notices that a camera has moved since its map was made, and fits the map to a clip from observed rows alone.
-
-Lying on the map is weak evidence: a map slid towards the horizon holds all the same points. But vehicles keep their
-lanes, so on a map that fits, each keeps one lateral position from near to far. That pins the vanishing point.
-"""
+"""Notices that a camera has moved since its map was made, and fits the map to a clip from observed rows alone."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -10,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from farlane.model.move_search import STILL, MoveSearch
 from farlane.model.paths import Paths, paths_of
 from farlane.model.road import Road
 from farlane.model.traffic import observed_rows
@@ -17,28 +14,37 @@ from farlane.storage.boxes import Boxes, Floats
 from farlane.storage.scene_map import MapFit, SceneMap
 
 LEAST_TRACKS = 5
-_MOST_TRACKS, _SCOUT_TRACKS, _PLACES = 64, 12, 8
-_FARTHEST_SHIFT = 1 / 3
-"""Of the picture's width. Beyond it a turn of the camera is no longer a shift of its picture."""
-_MOST_ZOOM, _MOST_ROLL_RAD = 0.25, 0.1
+_MOST_TRACKS, _PLACES = 64, 8
 
-# Misfit, as `_misfit` measures it: about 0.5 for tracks on their own map, and 3 once the camera has moved by 15 px.
-_WORST_MISFIT = np.log1p(2 * 25)
+# Misfit, as `MoveSearch` measures it: about 0.5 for tracks on their own map, and 3 once the camera has moved by 15 px.
 _GOOD_MISFIT = 1.0
 """Below this no wider search is made."""
 _LEAST_GAIN = 0.5
 """What a transform must save, besides being beyond doubt and saving a good share, to count as a move."""
-_LEAST_GAIN_SHARE, _LEAST_STANDARD_ERRORS = 0.4, 4.0
+_LEAST_GAIN_SHARE, _LEAST_STANDARD_ERRORS = 1 / 3, 3.0
+_WIDE_SHIFT = 1 / 60
+"""Of the picture's width. A wider move need save only half as much: large vehicles make any misfit small."""
+_MOVED_MISFIT, _MOVED_ON_MAP = 1.3, 0.9
+"""What a transform must reach. Highways look alike, so a lesser fit may well be to another road's map."""
 _TOLERABLE_MISFIT, _TOLERABLE_ON_MAP = 2.5, 0.75
-"""A map that does worse than either, even when fitted, is not this clip's map."""
+"""A map that no transform helps, and that does worse than either, is not this clip's map."""
 
 
-def fit_map(scene_map: SceneMap, boxes: Boxes, camera_moves: Sequence[int] = ()) -> list[MapFit]:
+def fit_map(
+    scene_map: SceneMap, boxes: Boxes, camera_moves: Sequence[int] = (), size_px: tuple[int, int] | None = None
+) -> list[MapFit]:
     """One fit for each position of the camera in one clip's sorted boxes.
 
     `camera_moves` are the frames at which the pixels showed a move. Others are found from the tracks.
+    `size_px` is the clip's, if it may differ from the map's: the transforms then include the change of scale.
     """
     road, observed = Road(scene_map), observed_rows(boxes)
+    if size_px and size_px != scene_map.size_px:
+        scale = np.divide(size_px, scene_map.size_px)
+        fits = fit_map(scene_map, observed.with_columns(ltwh=observed.ltwh / np.tile(scale, 2)), camera_moves)
+        return [
+            MapFit.model_validate(dict(fit) | {"transform": (fit.transform * scale[:, None]).tolist()}) for fit in fits
+        ]
     fits = []
     for first, stop in pairwise([*sorted({0, *camera_moves}), np.inf]):
         span = observed[(observed.frame >= first) & (observed.frame < stop)] if camera_moves else observed
@@ -74,9 +80,9 @@ def boxes_on_map(boxes: Boxes, fits: Sequence[MapFit]) -> Boxes:
     """One clip's boxes as the map's camera would have seen them, less those for which it needs a new map."""
     numbers, ltwh = fit_numbers(fits, boxes.frame), boxes.ltwh.copy()
     for number, fit in enumerate(fits):
-        if fit.status == "moved":
+        if fit.transform != MapFit().transform:
             rows = numbers == number
-            size = ltwh[rows, 2:] / np.hypot(*fit.transform[0][:2])
+            size = ltwh[rows, 2:] / np.linalg.norm(fit.transform, axis=0)[:2]
             ltwh[rows] = np.hstack([to_map(boxes.bottom_centre[rows], fit) - size * (0.5, 1), size])
     return boxes.with_columns(ltwh=ltwh)[np.array([fit.status != "needs_new_map" for fit in fits])[numbers]]
 
@@ -86,117 +92,79 @@ def _fit_span(road: Road, observed: Boxes, first_frame: int) -> list[MapFit]:
     paths = paths_of(observed, road.size_px, _PLACES, _MOST_TRACKS)
     paths = paths[paths.frame.mean(1).argsort()]
     fit, misfit = fit_paths(road, paths)
-    if (cut := _change_point(misfit)) is not None:
-        (before, early), (after, late) = fit_paths(road, paths[:cut]), fit_paths(road, paths[cut:])
-        worse = slice(cut) if misfit[:cut].mean() > misfit[cut:].mean() else slice(cut, None)
-        if before.transform != after.transform and _clearly_better(np.r_[early, late][worse], misfit[worse]):
-            frame = _frame_of_move(road, observed, before, after)
-            if observed.frame.min() < frame <= observed.frame.max():
-                earlier = observed.frame < frame
-                return _fit_span(road, observed[earlier], first_frame) + _fit_span(road, observed[~earlier], frame)
+    if frame := _find_move(road, observed, paths, misfit):
+        earlier = observed.frame < frame
+        fits = _fit_span(road, observed[earlier], first_frame) + _fit_span(road, observed[~earlier], frame)
+        if len({(fit.status, fit.transform) for fit in fits}) > 1:
+            return fits
     some = observed[:: 1 + len(observed) // 2000]
     on_map = float(road.on_road(to_map(some.bottom_centre, fit)).mean()) if len(some) else None
     return [fit.model_copy(update={"first_frame": first_frame, "on_map": on_map})]
 
 
-def fit_paths(road: Road, paths: Paths) -> tuple[MapFit, Floats]:
-    """The simplest transform that no richer one clearly beats, and each path's misfit under it."""
+def fit_paths(road: Road, paths: Paths, *, eager: bool = False) -> tuple[MapFit, Floats]:
+    """The simplest transform that no richer one clearly beats, and each path's misfit under it.
+
+    `eager` takes any shift that does better at all, for pooling tracks: there a slight error costs less than a blur.
+    """
     if len(paths) < LEAST_TRACKS:
         return MapFit(), np.zeros(len(paths))
-    search = _Search(road, paths)
-    best = still = np.zeros(4)
-    misfit = search.misfit(still)
-    if misfit.mean() > _LEAST_GAIN:
-        shift = search.descend(still, 2)
-        if search.misfit(shift).mean() > _GOOD_MISFIT:
-            shift = min(shift, search.descend(search.scout(), 2), key=lambda move: search.misfit(move).mean())
-        moves = [shift, search.descend(shift, 4)] if search.misfit(shift).mean() > _GOOD_MISFIT else [shift]
-        for move in moves:
-            if _clearly_better(search.misfit(move), misfit):
-                best, misfit = move, search.misfit(move)
-    fit = MapFit(status="fits") if best is still else MapFit(status="moved", transform=search.affine(best))
-    on_map = road.on_road(to_map(paths.points, fit), paths.direction[:, None]).mean()
-    if np.median(misfit) > _TOLERABLE_MISFIT or on_map < _TOLERABLE_ON_MAP:
-        return MapFit(status="needs_new_map"), search.misfit(still)
+    search = MoveSearch(road, paths)
+    fit, misfit = MapFit(status="fits"), search.misfit(STILL)
+    for move in _candidates(search) if eager or misfit.mean() > _LEAST_GAIN / 2 else []:
+        moved, after = MapFit(status="moved", transform=search.affine(move)), search.misfit(move)
+        wide = move[2:].any() or np.hypot(*move[:2]) > _WIDE_SHIFT * road.size_px[0]
+        wanted = _clearly_better(after, misfit, _LEAST_GAIN / (2 if wide else 1)) or (eager and not move[2:].any())
+        if wanted and after.mean() < _MOVED_MISFIT and _share_held(road, paths, moved) > _MOVED_ON_MAP:
+            fit, misfit = moved, after
+    if np.median(misfit) > _TOLERABLE_MISFIT or _share_held(road, paths, fit) < _TOLERABLE_ON_MAP:
+        return MapFit(status="needs_new_map"), misfit
     return fit, misfit
 
 
-def _clearly_better(misfit: Floats, than: Floats) -> bool:
+def _candidates(search: MoveSearch) -> list[Floats]:
+    """A shift, and if no shift does well then also a move with zoom and roll."""
+    shift = search.near_shift()
+    if search.misfit(shift).mean() > _GOOD_MISFIT:
+        shift = search.any_shift(shift)
+    return [shift, search.reshaped(shift)] if search.misfit(shift).mean() > _GOOD_MISFIT else [shift]
+
+
+def _share_held(road: Road, paths: Paths, fit: MapFit) -> float:
+    """Of the points, in a zone of their direction. Those below the map's picture get the benefit of the doubt."""
+    points = to_map(paths.points, fit)
+    return float((road.on_road(points, paths.direction[:, None]) | (points[..., 1] > road.size_px[1])).mean())
+
+
+def _clearly_better(misfit: Floats, than: Floats, least_gain: float = _LEAST_GAIN) -> bool:
     gain = than - misfit
     standard_error = gain.std() / np.sqrt(len(gain))
-    return gain.mean() > max(_LEAST_GAIN, _LEAST_GAIN_SHARE * than.mean(), _LEAST_STANDARD_ERRORS * standard_error)
+    return gain.mean() > max(least_gain, _LEAST_GAIN_SHARE * than.mean(), _LEAST_STANDARD_ERRORS * standard_error)
 
 
-def _change_point(misfit: Floats) -> int | None:
-    """Where a series in order of time steps up or down the most, if by enough to be a move."""
+def _find_move(road: Road, observed: Boxes, paths: Paths, misfit: Floats) -> int | None:
+    """The first frame of a new camera position, if the misfit of paths in order of time steps up or down."""
     if len(misfit) < 2 * LEAST_TRACKS:
         return None
     drift = np.abs(np.cumsum(misfit - misfit.mean()))[LEAST_TRACKS - 1 : -LEAST_TRACKS]
     cut = LEAST_TRACKS + int(drift.argmax())
-    return cut if abs(misfit[:cut].mean() - misfit[cut:].mean()) > _LEAST_GAIN else None
-
-
-def _frame_of_move(road: Road, observed: Boxes, before: MapFit, after: MapFit) -> int:
-    """The frame until which most rows lie on the map as it was, and from which most lie on it as it is."""
-    was, now = (road.on_road(to_map(observed.bottom_centre, fit), margin_px=0) for fit in (before, after))
-    lead = np.cumsum(np.bincount(observed.frame, was.astype(float) - now))
-    return int(np.median(np.flatnonzero(lead == lead.max()))) + 1
-
-
-class _Search:
-    """A move is (dx, dy, log zoom, roll), about the paths' far end, where zoom and roll least disturb the shift."""
-
-    def __init__(self, road: Road, paths: Paths) -> None:
-        self._road, self._paths = road, paths
-        self._pivot = complex(*np.median(paths.points[:, -1], axis=0))
-        self._farthest_px = _FARTHEST_SHIFT * road.size_px[0]
-        self._limits = np.array([self._farthest_px, self._farthest_px, _MOST_ZOOM, _MOST_ROLL_RAD])
-
-    def affine(self, move: Floats) -> tuple[tuple[float, float, float], tuple[float, float, float]]:
-        turn = complex(np.exp(complex(*move[2:])))
-        offset = self._pivot - turn * (self._pivot - complex(*move[:2]))
-        return (turn.real, 0 - turn.imag, offset.real), (turn.imag, turn.real, offset.imag)
-
-    def misfit(self, move: Floats) -> Floats:
-        return self._misfits(move[None], self._paths)[0]
-
-    def scout(self) -> Floats:
-        """The best shift on a coarse grid, judged by a few paths."""
-        steps = np.linspace(-self._farthest_px, self._farthest_px, 25)
-        moves = np.stack(np.broadcast_arrays(steps[:, None], steps, 0, 0), -1).reshape(-1, 4)
-        few = self._paths[:: 1 + len(self._paths) // _SCOUT_TRACKS]
-        return moves[self._misfits(moves, few).mean(1).argmin()]
-
-    def descend(self, move: Floats, freedoms: int) -> Floats:
-        """A compass search over the first so many parts of a move, down to steps of about a quarter pixel."""
-        steps = np.diag([self._farthest_px / 30, self._farthest_px / 30, 0.08, 0.02])[:freedoms]
-        compass = np.vstack([np.zeros(4), steps, -steps])
-        for reach in 0.5 ** np.arange(5):
-            chosen = 1
-            while chosen:
-                moves = (move + reach * compass).clip(-self._limits, self._limits)
-                chosen = int(self._misfits(moves, self._paths).mean(1).argmin())
-                move = moves[chosen]
-        return move
-
-    def _misfits(self, moves: Floats, paths: Paths) -> Floats:
-        """(moves, paths)."""
-        shift, turn = moves[:, :2] @ (1, 1j), np.exp(moves[:, 2:] @ (1, 1j))
-        on_map = (paths.points @ (1, 1j) - self._pivot) / turn[:, None, None] + (self._pivot - shift)[:, None, None]
-        return _misfit(self._road, on_map.real, on_map.imag, paths.width_px / np.abs(turn)[:, None, None], paths)
-
-
-def _misfit(road: Road, x: Floats, y: Floats, width_px: Floats, paths: Paths) -> Floats:
-    """(..., N) from (..., N, K): how far each path strays from the steady lateral position that suits it best.
-
-    It grows as a logarithm and is capped, so that lane changes and false tracks weigh little.
-    """
-    per_px = 1 / (0.15 * width_px + 0.3)
-    least = np.full(x.shape[:-1], np.inf)
-    for zone, carried in enumerate(road.carries(paths.direction).T):
-        cut, weight = road.section(zone, y[..., carried, :]), per_px[..., carried, :]
-        offset, span = (x[..., carried, :] - cut.left_x) * weight, cut.width_px * weight
-        lateral = ((offset * span).sum(-1) / (span * span).sum(-1)).clip(0.08, 0.92)
-        squares = np.square(offset - lateral[..., None] * span).clip(max=25) + 9 * ~cut.valid
-        least[..., carried] = np.minimum(least[..., carried], squares.mean(-1))
-    return np.minimum(np.log1p(2 * least), _WORST_MISFIT)
+    sides = misfit[:cut], misfit[cut:]
+    step = sides[1].mean() - sides[0].mean()
+    scatter = np.sqrt(sum(side.var() * len(side) for side in sides) / len(misfit) * (1 / cut + 1 / len(sides[1])))
+    if abs(step) < max(_LEAST_GAIN, (_LEAST_STANDARD_ERRORS + 1) * scatter):
+        return None
+    (before, early), (after, late) = fit_paths(road, paths[:cut]), fit_paths(road, paths[cut:])
+    worse = slice(cut, None) if step > 0 else slice(cut)
+    lost = (before.status == "needs_new_map") != (after.status == "needs_new_map")
+    if not (lost or _clearly_better(np.r_[early, late][worse], misfit[worse])):
+        return None
+    # Until that frame more rows lie on the map as it was, and from then on more lie on it as it is.
+    was, now = (
+        _TOLERABLE_ON_MAP
+        if fit.status == "needs_new_map"
+        else road.on_road(to_map(observed.bottom_centre, fit), margin_px=0)
+        for fit in (before, after)
+    )
+    lead = np.cumsum(np.bincount(observed.frame, np.subtract(was, now, dtype=float)))
+    frame = int(np.median(np.flatnonzero(lead == lead.max()))) + 1
+    return frame if observed.frame.min() < frame <= observed.frame.max() else None

@@ -11,6 +11,7 @@ from farlane.model.traffic import direction_of
 from farlane.storage.boxes import Boxes, Floats, Origin
 
 _LEAST_ROWS = 5
+_SMOOTH_ROWS = 9
 _LEAST_TRAVEL = 1.0
 """In heights of its own box. A vehicle that goes less far, or a fixed false box, says nothing of the road's course."""
 _EDGE_PX = 1.5
@@ -40,6 +41,12 @@ class Paths:
 
     def __getitem__(self, tracks: slice | NDArray[Any]) -> Self:
         return type(self)(**{name: column[tracks] for name, column in vars(self).items()})
+
+    def coarser(self, step: int) -> Self:
+        """At every so many places."""
+        return replace(
+            self, points=self.points[:, ::step], width_px=self.width_px[:, ::step], frame=self.frame[:, ::step]
+        )
 
     def at(self, points: Floats) -> Self:
         return replace(self, points=points)
@@ -77,6 +84,9 @@ def _sampled(track: Boxes, direction: int, size_px: tuple[int, int], places: int
     rows = np.array([left + width / 2, top + height, width, track.frame])[:, usable][:, ::direction]
     if rows.shape[1] < _LEAST_ROWS or rows[1, 0] - rows[1, -1] <= _LEAST_TRAVEL * height[usable].mean():
         return None
+    # Averaged first: of jittering rows, those that reach a new height would all lie too high.
+    window = min(1 + rows.shape[1] // 8, _SMOOTH_ROWS)
+    rows = np.array([np.convolve(column, np.full(window, 1 / window), "valid") for column in rows])
     rows = rows[:, np.concatenate([[True], rows[1, 1:] < np.minimum.accumulate(rows[1, :-1])])]
     progress = np.concatenate([[0], np.cumsum(np.hypot(*np.diff(rows[:2])) / rows[2, 1:])])
     wanted = np.arange(places) * (progress[-1] / (places - 1))

@@ -45,3 +45,12 @@ def latest_map(db: sa.Connection, scene_id: int, *, approved: bool = False) -> S
     query = maps.select().where(maps.c.scene_id == scene_id).order_by(maps.c.version.desc()).limit(1)
     row = db.execute(query.where(maps.c.approved_by.is_not(None)) if approved else query).first()
     return StoredMap(SceneMap.model_validate_json(row.body), row.version, row.author, row.approved_by) if row else None
+
+
+def approve_latest(db: sa.Connection, scene_id: int, approver: str) -> StoredMap | None:
+    """None if the scene has no map. Approving a map again changes nothing."""
+    latest = latest_map(db, scene_id)
+    if latest is None or latest.approved_by:
+        return latest
+    version = save_map(db, scene_id, latest.map, author=latest.author, approved_by=approver)
+    return StoredMap(latest.map, version, latest.author, approver)

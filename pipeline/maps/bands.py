@@ -44,7 +44,8 @@ class Crossings:
 
     @classmethod
     def of(cls, paths: Paths) -> Self:
-        shares = (1 - np.cos(np.linspace(0.03, np.pi - 0.03, _KNOTS))) / 2
+        """The rows crowd towards the ends. The nearest is short of the last few points, which would kink the band."""
+        shares = (1 - np.cos(np.linspace(0.03, np.pi - 0.25, _KNOTS))) / 2
         heights = paths.points[..., 1].ravel()
         y = np.unique(np.quantile(heights, shares).round(1))
         x = np.array([np.interp(y, line[::-1, 1], line[::-1, 0], np.nan, np.nan) for line in paths.points])
@@ -52,11 +53,6 @@ class Crossings:
         usual = np.array([(np.median(heights[rows]), np.median(paths.width_px.ravel()[rows])) for rows in groups]).T
         line = np.polynomial.Polynomial.fit(*usual, 1, w=1 / usual[1])
         return cls(y, line(y).clip(usual[1].min() / 2), x)
-
-    def only(self, keep: NDArray[Any]) -> Self:
-        """`keep` is (N, K) or (N, 1). Paths that are left with nothing go."""
-        x = np.where(keep, self.x, np.nan)
-        return replace(self, x=x[np.isfinite(x).sum(1) >= 2])
 
 
 @dataclass(frozen=True)
@@ -76,29 +72,36 @@ class Band:
 
 
 def find_bands(paths: Paths) -> list[Band]:
-    """For each direction its carriageway, and at most one ramp on each side of that."""
+    """A carriageway for each direction, from left to right; then at most one ramp on each side of the whole road."""
     paths = paths[_with_the_flow(paths)] if len(paths) else paths
-    bands = []
-    for direction in (RECEDES, APPROACHES):
-        if np.count_nonzero(paths.direction == direction) < _LEAST_PATHS:
-            continue
-        crossings = Crossings.of(paths[paths.direction == direction]).only(np.array(True))
-        if (main := _band(crossings, direction, ramp=False)) is None:
-            continue
-        bands.append(main)
-        edges = (np.interp(crossings.y, main.y, edge) for edge in (main.left_x, main.right_x))
-        for side, edge_x in zip((-1, 1), edges, strict=True):
-            beyond = side * (crossings.x - edge_x) / crossings.vehicle_px
-            leaves = (beyond > 0).sum(1, keepdims=True) >= _RAMP_KNOTS
-            if ramp := _band(crossings.only(leaves & (beyond > -_HALF_LANE)), direction, ramp=True):
-                bands += _beside(ramp, side, np.interp(ramp.y, crossings.y, edge_x))
-    return bands
+    flows = {direction: paths[paths.direction == direction] for direction in (RECEDES, APPROACHES)}
+    crossings = {direction: Crossings.of(flow) for direction, flow in flows.items() if len(flow)}
+    mains = [band for direction, found in crossings.items() if (band := _band(found, direction, ramp=False))]
+    if not mains:
+        return []
+    y = float(np.median(mains[0].y))
+    mains.sort(key=lambda band: float(np.interp(y, band.y, band.left_x + band.right_x)))
+    outer_sides = [(mains[0], -1), (mains[-1], 1)]
+    return mains + [ramp for main, side in outer_sides if (ramp := _ramp(crossings[main.direction], main, side))]
 
 
-def _beside(ramp: Band, side: int, edge_x: Floats) -> list[Band]:
-    """The stretch of a ramp whose middle lies beyond the carriageway's edge, if any, and a little more to join them."""
-    rows = np.flatnonzero(side * ((ramp.left_x + ramp.right_x) / 2 - edge_x) > 0)
-    return [ramp[max(rows[0] - _RAMP_KNOTS, 0) : rows[-1] + _RAMP_KNOTS]] if len(rows) >= _RAMP_KNOTS else []
+def _ramp(crossings: Crossings, main: Band, side: int) -> Band | None:
+    """From the paths that leave the carriageway: where their middle lies beyond its edge, and a little more."""
+    edge_x = main.left_x if side < 0 else main.right_x
+    beyond = side * (crossings.x - np.interp(crossings.y, main.y, edge_x)) / crossings.vehicle_px
+    leaves = (beyond > 0).sum(1, keepdims=True) >= _RAMP_KNOTS
+    outside = replace(crossings, x=np.where(leaves & (beyond > -_HALF_LANE), crossings.x, np.nan))
+    if (ramp := _band(outside, main.direction, ramp=True)) is None:
+        return None
+    edge_x, middle_x = np.interp(ramp.y, main.y, edge_x), (ramp.left_x + ramp.right_x) / 2
+    rows = np.flatnonzero(side * (middle_x - edge_x) > 0)
+    # It overlaps the carriageway by half a lane at most, and stays that wide itself.
+    half_lane_px = _HALF_LANE * ramp.vehicle_px
+    if side < 0:
+        ramp = replace(ramp, right_x=np.minimum(ramp.right_x, np.maximum(edge_x, ramp.left_x) + half_lane_px))
+    else:
+        ramp = replace(ramp, left_x=np.maximum(ramp.left_x, np.minimum(edge_x, ramp.right_x) - half_lane_px))
+    return ramp[max(rows[0] - _RAMP_KNOTS, 0) : rows[-1] + _RAMP_KNOTS] if len(rows) >= _RAMP_KNOTS else None
 
 
 def _with_the_flow(paths: Paths) -> NDArray[np.bool_]:
@@ -112,6 +115,7 @@ def _with_the_flow(paths: Paths) -> NDArray[np.bool_]:
 
 
 def _band(crossings: Crossings, direction: int, *, ramp: bool) -> Band | None:
+    crossings = replace(crossings, x=crossings.x[np.isfinite(crossings.x).sum(1) >= 2])
     seen = np.isfinite(crossings.x).any(0)
     if len(crossings.x) < _LEAST_PATHS or seen.sum() < _RAMP_KNOTS:
         return None
@@ -120,6 +124,8 @@ def _band(crossings: Crossings, direction: int, *, ramp: bool) -> Band | None:
     seen = np.isfinite(crossings.x)
     close = np.abs(crossings.x - centre - offsets[:, None] * scale) < 2 * _WANDER * crossings.vehicle_px
     steady = (close.sum(1) >= 0.8 * seen.sum(1)) & (seen.sum(1) >= seen.shape[1] / 5)
+    # A vehicle that was seen only far off may as well be on a ramp, and must not widen the band's near end.
+    steady &= seen[:, seen.shape[1] // 2 :].any(1)
     members = _busiest_road(offsets, steady * seen.sum(1))
     if len(members) < _LEAST_PATHS:
         return None

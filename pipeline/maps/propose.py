@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from farlane.model.map_fit import fit_paths, to_map
+from farlane.model.map_fit import fit_paths, to_clip, to_map
 from farlane.model.paths import Paths, paths_of
 from farlane.model.road import Road
 from farlane.pipeline.maps.bands import find_bands
@@ -13,7 +13,7 @@ from farlane.pipeline.maps.zones import draw_zones
 from farlane.storage.boxes import Boxes, Label
 from farlane.storage.scene_map import MapFit, SceneMap
 
-_PLACES = 32
+_PLACES, _FITTING_STEP = 33, 4
 _MOST_PATHS = 1500
 _FEW_PATHS = 40
 """Enough to place a view, and what each view gives if the scene has very many."""
@@ -33,15 +33,13 @@ def propose_map(
     if not views:
         return None
     anchor = max(views, key=len)
-    fits = _fits_to(anchor, views, size_px)
-    if (usual := _most_usual(views, fits)) is not anchor:
-        anchor, fits = usual, _fits_to(usual, views, size_px)
-    placed = [
-        view.at(to_map(view.points, fit))
-        for view, fit in zip(views, fits, strict=True)
-        if fit.status != "needs_new_map"
-    ]
-    paths = Paths.concat(placed or [anchor])
+    paths = anchor
+    if len(views) > 1:
+        # One short clip's map is rough, so it places only clear moves. The pool's map then places every view finely.
+        rough = _pooled(views, _fits_to(anchor, views, size_px, eager=False), MapFit()) or anchor
+        fits = _fits_to(rough, views, size_px, eager=True)
+        anchor, anchor_fit = _most_usual(views, fits) or (anchor, MapFit())
+        paths = _pooled(views, fits, anchor_fit) or anchor
     if not (zones := draw_zones(find_bands(paths), size_px)):
         return None
     provenance = {"tracks": len(paths), "clip_id": int(anchor.clip_id[0]), "frame": int(anchor.frame.min())}
@@ -62,10 +60,20 @@ def _views(boxes: Boxes, size_px: tuple[int, int], camera_moves: Mapping[int, Se
     return [view for view in views if len(view)]
 
 
-def _fits_to(anchor: Paths, views: list[Paths], size_px: tuple[int, int]) -> list[MapFit]:
-    """How each view lies against a generous map of the anchor's alone."""
+def _pooled(views: list[Paths], fits: list[MapFit], position: MapFit) -> Paths | None:
+    """All that can be placed, as seen from one position. A view with too few paths to tell is taken to be there."""
+    placed = [
+        view if fit.status == "unknown" else view.at(to_clip(to_map(view.points, fit), position))
+        for view, fit in zip(views, fits, strict=True)
+        if fit.status != "needs_new_map"
+    ]
+    return Paths.concat(placed) if placed else None
+
+
+def _fits_to(reference: Paths, views: list[Paths], size_px: tuple[int, int], *, eager: bool) -> list[MapFit]:
+    """How each view lies against a generous map of the reference paths."""
     zones = []
-    for band in find_bands(anchor):
+    for band in find_bands(reference):
         spare_px = _SPARE_LANES * (not band.ramp) * band.vehicle_px
         wide = replace(band, left_x=band.left_x - spare_px, right_x=band.right_x + spare_px)
         zones += [zone.model_copy(update={"name": str(len(zones))}) for zone in draw_zones([wide], size_px)]
@@ -75,17 +83,17 @@ def _fits_to(anchor: Paths, views: list[Paths], size_px: tuple[int, int]) -> lis
     fits = []
     for view in views:
         comparable = view[np.isin(view.direction, road.direction)]
-        few = comparable[:: 1 + len(comparable) // _FEW_PATHS]
-        fits.append(MapFit(status="fits") if view is anchor else fit_paths(road, few)[0])
+        few = comparable[:: 1 + len(comparable) // _FEW_PATHS].coarser(_FITTING_STEP)
+        fits.append(fit_paths(road, few, eager=eager)[0])
     return fits
 
 
-def _most_usual(views: list[Paths], fits: list[MapFit]) -> Paths:
+def _most_usual(views: list[Paths], fits: list[MapFit]) -> tuple[Paths, MapFit] | None:
     """The largest view among those of the position that has the most paths."""
     placed = [(view, fit) for view, fit in zip(views, fits, strict=True) if fit.status in ("fits", "moved")]
     if not placed:
-        return max(views, key=len)
+        return None
     shifts_px = np.array([to_map(views[0].points[0, -1], fit) for _, fit in placed])
     together = np.linalg.norm(shifts_px[:, None] - shifts_px, axis=-1) < _SAME_POSITION_PX
     sizes = np.array([len(view) for view, _ in placed])
-    return placed[np.lexsort((-sizes, -(together @ sizes)))[0]][0]
+    return placed[np.lexsort((-sizes, -(together @ sizes)))[0]]

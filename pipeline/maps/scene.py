@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+import sqlalchemy as sa
 
 from farlane.model.map_fit import boxes_on_map, fit_map
 from farlane.pipeline.maps.checks import MapCheck, check_map
@@ -15,7 +16,7 @@ from farlane.storage.boxes import Boxes
 from farlane.storage.clips import Clip, background_key, list_clips
 from farlane.storage.errors import FarlaneError
 from farlane.storage.scene_map import MapFit
-from farlane.storage.scenes import StoredMap, find_scene, latest_map, save_map
+from farlane.storage.scenes import StoredMap, approve_latest, find_scene, latest_map, save_map
 from farlane.storage.tables import State, clips, tracks
 from farlane.storage.tracks import read_boxes
 from farlane.storage.workspace import Workspace
@@ -34,11 +35,6 @@ class MapSurvey:
     png: bytes
 
 
-def scene_boxes(workspace: Workspace, scene_id: int) -> Boxes:
-    """The sorted boxes of a scene's tracks that are not rejected or removed: an even sample, if there are very many."""
-    return Boxes.concat(_clip_boxes(workspace, clip) for clip in _sampled_clips(workspace, scene_id))
-
-
 def refresh_proposal(workspace: Workspace, scene: str) -> StoredMap | None:
     """Proposes a map unless a person has drawn, imported or approved one. None if no new version was saved."""
     return save_proposal(workspace, scene, beside_persons=False)
@@ -48,16 +44,17 @@ def save_proposal(workspace: Workspace, scene: str, *, beside_persons: bool) -> 
     """An approved map stays in force either way, until the proposal is approved in its turn."""
     with workspace.reading() as db:
         scene_id = find_scene(db, scene)
-        if not (beside_persons or _is_untouched(latest_map(db, scene_id), latest_map(db, scene_id, approved=True))):
+        if not (beside_persons or _is_untouched(db, scene_id)):
             return None
     if not (sampled := _sampled_clips(workspace, scene_id)):
         return None
-    boxes = Boxes.concat(_clip_boxes(workspace, clip) for clip in sampled)
+    ((size_px, _),) = Counter(map(_size, sampled)).most_common(1)
+    boxes = Boxes.concat(_clip_boxes(workspace, clip) for clip in sampled if _size(clip) == size_px)
     moves = {clip.id: _camera_moves(clip) for clip in sampled}
-    proposal = propose_map(boxes, (sampled[0].width_px, sampled[0].height_px), moves)
+    proposal = propose_map(boxes, size_px, moves)
     with workspace.writing() as db:
         latest = latest_map(db, scene_id)
-        if proposal is None or not (beside_persons or _is_untouched(latest, latest_map(db, scene_id, approved=True))):
+        if proposal is None or not (beside_persons or _is_untouched(db, scene_id)):
             return None
         if latest and latest.map == proposal:
             return latest if beside_persons else None
@@ -74,7 +71,7 @@ def survey_map(workspace: Workspace, scene: str) -> MapSurvey:
     fits, placed = [], []
     for clip in _sampled_clips(workspace, scene_id):
         boxes = _clip_boxes(workspace, clip)
-        fits.append((clip, fit_map(stored.map, boxes, _camera_moves(clip))))
+        fits.append((clip, fit_map(stored.map, boxes, _camera_moves(clip), _size(clip))))
         placed.append(boxes_on_map(boxes, fits[-1][1]))
     boxes = Boxes.concat(placed)
     png = draw_map(stored.map, boxes, stored.map.size_px, _background(workspace, fits))
@@ -82,18 +79,15 @@ def survey_map(workspace: Workspace, scene: str) -> MapSurvey:
 
 
 def approve_map(workspace: Workspace, scene: str, approver: str) -> StoredMap:
-    """Approves the latest map, so that releases carry it. Approving it again changes nothing."""
+    """Approves the latest map, so that releases carry it."""
     with workspace.writing() as db:
-        scene_id = find_scene(db, scene)
-        if (latest := latest_map(db, scene_id)) is None:
-            raise FarlaneError(f"Scene '{scene}' has no map to approve. Run `farlane map propose` first.")
-        if latest.approved_by:
-            return latest
-        version = save_map(db, scene_id, latest.map, author=latest.author, approved_by=approver)
-    return StoredMap(latest.map, version, latest.author, approver)
+        if stored := approve_latest(db, find_scene(db, scene), approver):
+            return stored
+    raise FarlaneError(f"Scene '{scene}' has no map to approve. Run `farlane map propose` first.")
 
 
-def _is_untouched(latest: StoredMap | None, approved: StoredMap | None) -> bool:
+def _is_untouched(db: sa.Connection, scene_id: int) -> bool:
+    latest, approved = latest_map(db, scene_id), latest_map(db, scene_id, approved=True)
     return latest is None or (latest.map.source == "proposed" and latest.author is None and approved is None)
 
 
@@ -102,12 +96,13 @@ def _camera_moves(clip: Clip) -> list[int]:
 
 
 def _sampled_clips(workspace: Workspace, scene_id: int) -> list[Clip]:
-    """In order of id, and only those of the scene's usual picture size, since a map has one size."""
     with workspace.reading() as db:
         found = sorted(list_clips(db, clips.c.scene_id == scene_id), key=lambda clip: clip.id)
-    sizes = Counter((clip.width_px, clip.height_px) for clip in found)
-    usual = [clip for clip in found if (clip.width_px, clip.height_px) == sizes.most_common(1)[0][0]]
-    return usual[:: 1 + max(len(usual) - 1, 0) // _MOST_CLIPS]
+    return found[:: 1 + max(len(found) - 1, 0) // _MOST_CLIPS]
+
+
+def _size(clip: Clip) -> tuple[int, int]:
+    return clip.width_px, clip.height_px
 
 
 def _clip_boxes(workspace: Workspace, clip: Clip) -> Boxes:

@@ -60,22 +60,14 @@ def _with_slack(band: Band) -> Band:
     return replace(band, y=y, left_x=left_x, right_x=right_x, vehicle_px=np.interp(y, band.y, band.vehicle_px))
 
 
-def _apart(one: Band, other: Band) -> list[Band]:
-    """Two carriageways, each cut back to the middle of what they share."""
-
-    def middle(band: Band) -> float:
-        return float(np.interp(np.median(one.y), band.y, band.left_x + band.right_x))
-
-    def cut_back(band: Band, rival: Band) -> Band:
-        rival_left, rival_right = (np.interp(band.y, rival.y, x, np.nan) for x in (rival.left_x, rival.right_x))
-        centre_x = (band.left_x + band.right_x) / 2
-        if middle(band) < middle(rival):
-            limit_x = np.maximum((band.right_x + rival_left + _SLACK_PX) / 2, centre_x)
-            return replace(band, right_x=np.fmin(band.right_x, limit_x))
-        limit_x = np.minimum((band.left_x + rival_right - _SLACK_PX) / 2, centre_x)
-        return replace(band, left_x=np.fmax(band.left_x, limit_x))
-
-    return [cut_back(one, other), cut_back(other, one)]
+def _apart(left: Band, right: Band) -> list[Band]:
+    """Two carriageways, each cut back to the middle of what they share, but never past its own middle."""
+    left_limit = (left.right_x + np.interp(left.y, right.y, right.left_x, np.nan) + _SLACK_PX) / 2
+    right_limit = (right.left_x + np.interp(right.y, left.y, left.right_x, np.nan) - _SLACK_PX) / 2
+    return [
+        replace(left, right_x=np.fmin(left.right_x, np.maximum(left_limit, (left.left_x + left.right_x) / 2))),
+        replace(right, left_x=np.fmax(right.left_x, np.minimum(right_limit, (right.left_x + right.right_x) / 2))),
+    ]
 
 
 def _polyline(x: Floats, y: Floats, size_px: tuple[int, int]) -> list[tuple[float, float]]:
