@@ -1,0 +1,111 @@
+"""Any frame of a workspace's clips, exactly as the detector saw it, through a cache of bounded size."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from threading import Lock
+
+import cv2
+import numpy as np
+import sqlalchemy as sa
+from cachetools import LRUCache, TTLCache, cached
+
+from farlane.annotation_tools.refusals import NotFound
+from farlane.pipeline.recordings import open_recording
+from farlane.pipeline.video import Frame, FrameIndex, Picture, Video
+from farlane.storage.boxes import Floats
+from farlane.storage.clips import Clip, background_key, frame_index_key, list_clips
+from farlane.storage.errors import FarlaneError
+from farlane.storage.tables import clips
+from farlane.storage.workspace import Workspace
+
+CACHE_PIXELS = 300_000_000
+"""About 450 MB of decoded frames: ten seconds of 352×288 for each of twelve people."""
+OPEN_DECODERS = 16
+OPEN_CLIPS = 64
+RECHECK_RECORDING_S = 60
+BLANK_GREY = 72
+
+
+@dataclass
+class _Decoder:
+    """Paused between requests, so that playing on costs one frame's decoding and not a key frame's."""
+
+    lock: Lock = field(default_factory=Lock)
+    frames: Iterator[Frame] | None = None
+    last: int = -1
+
+
+class Footage:
+    """Safe to share between threads."""
+
+    def __init__(self, workspace: Workspace, cache_pixels: int = CACHE_PIXELS) -> None:
+        self.workspace = workspace
+        self._lock, self._converting = Lock(), Lock()
+        self._frames: LRUCache[tuple[int, int], tuple[Frame, int]] = LRUCache(cache_pixels, lambda entry: entry[1])
+        self._decoders: LRUCache[tuple[int, int], _Decoder] = LRUCache(OPEN_DECODERS)
+        recordings: TTLCache = TTLCache(OPEN_CLIPS, RECHECK_RECORDING_S)
+        self._open = cached(recordings, lambda clip: (clip.id, clip.recording), Lock())(self._open_recording)
+        self.times = cached(LRUCache(OPEN_CLIPS), lambda clip: (clip.id, clip.frame_count), Lock())(self._read_times)
+
+    @property
+    def cached_pixels(self) -> int:
+        return int(self._frames.currsize)
+
+    def clip(self, db: sa.Connection, clip_id: int) -> Clip:
+        for clip in list_clips(db, clips.c.id == clip_id):
+            return clip
+        raise NotFound(f"There is no clip with the id {clip_id}.")
+
+    def problem(self, clip: Clip) -> str | None:
+        """Why the clip has no pictures to show, if it has none."""
+        try:
+            self._open(clip)
+        except FarlaneError as error:
+            return str(error)
+        return None
+
+    def read(self, clip: Clip, number: int) -> Picture:
+        if not 0 <= number < clip.frame_count:
+            raise NotFound(f"{clip.name} has no frame {number}.")
+        frame = self._cached(clip, number) or self._decode(clip, number)
+        with self._converting:  # The frames of one decoder share a converter.
+            return frame.bgr()
+
+    def background(self, clip: Clip) -> Picture:
+        """The road without its traffic, or plain grey for a clip without video."""
+        store = self.workspace.store
+        if clip.fingerprint is None or not store.exists(key := background_key(clip.fingerprint)):
+            return np.full((clip.height_px, clip.width_px, 3), BLANK_GREY, np.uint8)
+        return np.asarray(cv2.imdecode(np.frombuffer(store.read_bytes(key), np.uint8), cv2.IMREAD_COLOR), np.uint8)
+
+    def _open_recording(self, clip: Clip) -> tuple[Video, FrameIndex]:
+        return open_recording(self.workspace, clip)
+
+    def _read_times(self, clip: Clip) -> Floats:
+        if clip.fingerprint is None:
+            return np.arange(clip.frame_count) / clip.fps
+        return FrameIndex.from_arrow(self.workspace.store.read_table(frame_index_key(clip.fingerprint))).time_s
+
+    def _cached(self, clip: Clip, number: int) -> Frame | None:
+        with self._lock:
+            return self._frames.get((clip.id, number), (None, 0))[0]
+
+    def _decode(self, clip: Clip, number: int) -> Frame:
+        """Keeps the frames on the way from the key frame as well, which is what makes stepping backwards quick."""
+        video, index = self._open(clip)
+        key_frame = int(np.flatnonzero(index.key[: number + 1]).max(initial=0))
+        with self._lock:
+            decoder = self._decoders.setdefault((clip.id, key_frame), _Decoder())
+        with decoder.lock:
+            if found := self._cached(clip, number):
+                return found
+            if decoder.frames is None or decoder.last >= number:
+                decoder.frames = video.frames_from(number, index)
+            for frame in decoder.frames:
+                decoder.last = frame.number
+                with self._lock:
+                    self._frames[clip.id, frame.number] = frame, clip.width_px * clip.height_px
+                if frame.number == number:
+                    return frame
+            decoder.frames = None
+        raise FarlaneError(f"Frame {number} of {clip.name} cannot be decoded. Has the recording been changed?")

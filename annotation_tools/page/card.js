@@ -1,0 +1,107 @@
+/**
+ * What is known of the open track, beside the pictures.
+ *
+ * @import {Check, Track} from "./types.js"
+ */
+
+import { session } from "./api.js";
+import { span } from "./boxes.js";
+import { badge, button, byId, counted, faint, fill, h, note, options, percent } from "./dom.js";
+import { editor } from "./editor.js";
+import { decide } from "./feed.js";
+
+const CLASSES = ["car", "truck", "bus", "motorcycle", "van", "vehicle"];
+
+/** @type {Record<string, string>} */
+export const STATE_NAMES = {
+  candidate: "Candidate",
+  checking: "Cross-check",
+  disputed: "Disputed",
+  skipped: "Skipped",
+  verified: "Verified",
+  rejected: "Rejected",
+};
+
+export function drawCard() {
+  const { track, playhead } = editor;
+  const clip = playhead.shown?.clip;
+  const where = clip && h("p", { className: "faint" }, `${clip.scene} / ${clip.name}`);
+  if (track)
+    return fill(byId("card"), heading(track), where, facts(track), notes(track), choices(track), history(track));
+  const advice = "Play the clip, or go through the list. Press N and drag to draw a vehicle that has no box.";
+  return fill(byId("card"), ...(clip ? [h("h2", {}, "Last pass"), where, h("p", {}, advice)] : []));
+}
+
+/** @param {Track} track */
+const heading = (track) => h("h2", {}, `Track ${track.number}`, badge(track.state, STATE_NAMES[track.state]));
+
+/** @param {Track} track */
+function facts({ boxes, recedes, vehicle_class }) {
+  const distant = boxes.label.filter(Boolean).length;
+  const classes = [...new Set([...CLASSES, vehicle_class])].map(
+    (name) => /** @type {[string, string]} */ ([name, name]),
+  );
+  const select = h("select", { ariaLabel: "Class" }, ...options(classes, vehicle_class));
+  select.onchange = () => editor.edit({ kind: "classify", vehicle_class: select.value });
+  const rows = `${boxes.frame.length - distant} observed, ${distant} distant`;
+  return h("div", { className: "bar" }, select, h("p", {}, recedes ? "Recedes" : "Approaches", h("br"), faint(rows)));
+}
+
+/** @param {Track} track */
+function notes(track) {
+  const [first, last] = span(track.boxes);
+  const missing = last + 1 - first - track.boxes.frame.length;
+  return h(
+    "ul",
+    { className: "notes" },
+    editor.heldBy && note("fault", `${editor.heldBy} has this track open.`),
+    track.comment && note("remark", track.comment),
+    track.state === "checking" && note("remark", "Accepted once. Correct what you would, then accept or reject it."),
+    ...track.checks.map(describeCheck),
+    ...track.reasons.map((reason) => note("doubt", reason[0].toUpperCase() + reason.slice(1))),
+    missing > 0 && note("doubt", `${counted(missing, "frame")} without a box`),
+    !track.reasons.length && !missing && track.state === "candidate" && note("fine", "Nothing doubtful was found"),
+  );
+}
+
+/** @param {Check} check */
+function describeCheck({ first, second, identity, distance_px, disputed }) {
+  const apart = distance_px === null ? "" : `, ${distance_px.toFixed(1)} px apart`;
+  return note(
+    disputed ? "fault" : "fine",
+    `${first} and ${second}: same vehicle on ${percent(identity)} of frames${apart}`,
+  );
+}
+
+/** @param {Track} track */
+function choices(track) {
+  const merges = track.partners.map((other) => {
+    const look = h("a", { title: "Go to it" }, `track ${other.number}`);
+    look.onclick = () =>
+      editor.playhead.seek(other.first_frame > track.boxes.frame[0] ? other.first_frame : other.last_frame);
+    return h(
+      "div",
+      { className: "bar partner" },
+      h("span", {}, "May be ", look),
+      button("Merge", () => editor.edit({ kind: "merge" }, other)),
+    );
+  });
+  const rulings = [
+    button("Keep the first", () => decide({ kind: "keep_first" })),
+    button("Keep this one", () => decide({ kind: "accept" })),
+  ];
+  const disputed = track.state === "disputed" && session.lead;
+  return (
+    (disputed || merges.length > 0) &&
+    h("div", { className: "notes" }, disputed && h("div", { className: "bar" }, ...rulings), ...merges)
+  );
+}
+
+/** @param {Track} track */
+function history({ history: edits }) {
+  const lines = edits.map(({ author, kind, made_at_s }) => {
+    const when = new Date(made_at_s * 1000).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
+    return h("p", {}, `${kind.replace("_", " ")} `, faint(`${author}, ${when}`));
+  });
+  return edits.length > 0 && h("details", {}, h("summary", {}, `Last edited by ${edits[0].author}`), ...lines);
+}

@@ -1,0 +1,108 @@
+/**
+ * The contact sheet: the least doubtful tracklets, accepted many at once.
+ *
+ * @import {Filter, Track} from "./types.js"
+ */
+
+import { get, getPicture } from "./api.js";
+import { bottomCentre } from "./boxes.js";
+import { byId, counted, faint, fill, h } from "./dom.js";
+import { drawFilter } from "./filter.js";
+import { lease } from "./leases.js";
+import { send } from "./outbox.js";
+import { strip } from "./strip.js";
+import { Viewport } from "./viewport.js";
+
+const CARD_REM = 8;
+const HEADING_REM = 8;
+
+/** @type {Filter} */
+const wanted = { state: "candidate", cleanest_first: true };
+/** @type {number[]} */
+let passed = [];
+/** Empty until every picture is there, so that nothing unseen can be accepted. @type {{track: Track, tick: HTMLInputElement}[]} */
+let cards = [];
+let loading = {};
+
+const ticked = () => cards.filter(({ tick }) => tick.checked).map(({ track }) => track);
+
+function drawButton() {
+  const label = ticked().length || !cards.length ? `Accept ${counted(ticked().length, "track")}` : "Next sheet";
+  fill(byId("sheet-accept"), label, h("kbd", {}, "Enter"));
+  byId("sheet-accept").disabled = !cards.length;
+}
+
+/** As many as fit on the screen. */
+async function load() {
+  const turn = (loading = {});
+  const rem = parseFloat(getComputedStyle(document.body).fontSize);
+  const take = 2 * Math.min(Math.max(Math.floor((innerHeight / rem - HEADING_REM) / CARD_REM), 1), 12);
+  cards = [];
+  fill(byId("sheet-cards"));
+  drawButton();
+  const { tracks } = await lease(() => [], { take, wanted, passed });
+  if (turn !== loading) return;
+  if (!tracks.length)
+    fill(byId("sheet-cards"), h("div", { className: "empty" }, h("h1", {}, "No more candidates here")));
+  const drawn = await Promise.all(tracks.map(addCard));
+  if (turn === loading) cards = drawn;
+  drawButton();
+}
+
+/** @param {Track} track */
+async function addCard(track) {
+  const { clip, reasons } = track;
+  const tick = h("input", { type: "checkbox", checked: !reasons.length, onchange: drawButton });
+  const about = faint(`${track.vehicle_class} · ${clip.scene} / ${clip.name}`);
+  const doubts = h("span", { className: "skipped" }, reasons.join(", "));
+  const title = h(
+    "div",
+    { className: "bar" },
+    tick,
+    `Track ${track.number}`,
+    about,
+    doubts,
+    h("a", { href: `#review/${track.id}` }, "Open"),
+  );
+  const [route, card] = [h("canvas"), h("label", { className: "sheet-card" })];
+  card.append(route, title);
+  byId("sheet-cards").append(card);
+  const [crops, background, maps] = await Promise.all([
+    strip(track),
+    getPicture(`/clips/${clip.id}/background.png`),
+    get(`/clips/${clip.id}/map`),
+  ]);
+  card.append(crops);
+  tick.checked &&= crops.hasChildNodes();
+  const view = new Viewport(route);
+  view.fit(clip.width_px, clip.height_px);
+  view.picture(background, clip.width_px, clip.height_px, true);
+  for (const zone of maps[0]?.zones ?? []) view.road(zone, "70");
+  view.line(track.boxes.ltwh.map(bottomCentre), { colour: "#ffe14d", width: 2, halo: true });
+  return { track, tick };
+}
+
+function accept() {
+  if (ticked().length) send(ticked(), { kind: "accept" });
+  passed.push(...cards.filter(({ tick }) => !tick.checked).map(({ track }) => track.id));
+  return load();
+}
+
+function begin() {
+  passed = [];
+  return load();
+}
+
+byId("sheet-accept").onclick = accept;
+
+export const sheetView = {
+  element: "sheet",
+  commands: () => [
+    { keys: ["Enter"], help: "Accept the ticked tracks", run: accept, enabled: () => cards.length },
+    { keys: ["Ctrl+Z"], help: "Undo", run: () => send([], { kind: "undo" }).then(begin) },
+  ],
+  async enter() {
+    drawFilter(byId("sheet-filter"), await get("/scenes"), wanted, false, begin);
+    await begin();
+  },
+};

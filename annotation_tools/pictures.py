@@ -1,0 +1,56 @@
+"""Pictures for the page. All are PNG, so that a magnified pixel is the decoder's own."""
+
+import struct
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from farlane.annotation_tools.footage import Footage
+from farlane.annotation_tools.shaping import recedes
+from farlane.pipeline.video import Picture
+from farlane.storage.boxes import Boxes, Floats, centres
+from farlane.storage.clips import Clip
+
+STRIP_CROPS = 8
+CROP_PX = 96
+CROP_IN_BOXES = 2.0
+SMALLEST_CROP_PX = 20
+
+
+def png(picture: Picture) -> bytes:
+    return cv2.imencode(".png", picture)[1].tobytes()
+
+
+def packed(pictures: Iterable[Picture]) -> bytes:
+    """Several in one reply, each after its length as four bytes, the most significant first."""
+    return b"".join(struct.pack(">I", len(data)) + data for data in map(png, pictures))
+
+
+def strip_rows(track: Boxes) -> Boxes:
+    """Evenly spaced rows, from near to far."""
+    rows = track[np.unique(np.linspace(0, len(track) - 1, STRIP_CROPS).round().astype(int))]
+    return rows if recedes(track) else rows[::-1]
+
+
+def crop_side_px(ltwh: Floats) -> Floats:
+    return np.maximum(CROP_IN_BOXES * ltwh[..., 2:].max(-1), SMALLEST_CROP_PX)
+
+
+def strip(footage: Footage, clip: Clip, track: Boxes) -> Picture:
+    """The crops of `strip_rows` side by side, each centred on its box."""
+    rows = strip_rows(track)
+    blank = footage.background(clip) if footage.problem(clip) else None
+    crops = {
+        row: _crop(footage.read(clip, int(rows.frame[row])) if blank is None else blank, rows.ltwh[row])
+        for row in rows.frame.argsort()
+    }
+    return np.hstack([crops[row] for row in range(len(rows))])
+
+
+def _crop(picture: Picture, ltwh: Floats) -> Picture:
+    scale = CROP_PX / crop_side_px(ltwh)
+    # OpenCV puts a pixel's centre, not its corner, at its whole coordinates.
+    shift = (CROP_PX - 1) / 2 - scale * (centres(ltwh) - 0.5)
+    transform = np.array([[scale, 0, shift[0]], [0, scale, shift[1]]])
+    return np.asarray(cv2.warpAffine(picture, transform, (CROP_PX, CROP_PX), flags=cv2.INTER_CUBIC), np.uint8)

@@ -1,0 +1,103 @@
+"""Scene maps for the page: laid over a clip, checked while they are drawn, and saved."""
+
+from dataclasses import asdict
+from typing import Literal
+
+import shapely
+import sqlalchemy as sa
+from pydantic import BaseModel, Field
+
+from farlane.annotation_tools.footage import Footage
+from farlane.annotation_tools.refusals import Conflict, NotFound
+from farlane.annotation_tools.views import ALIVE, Json
+from farlane.model.map_fit import fit_map, fitted_map
+from farlane.pipeline.maps.checks import centreline, check_map
+from farlane.storage.boxes import Boxes
+from farlane.storage.clips import Clip
+from farlane.storage.scene_map import Polyline, SceneMap, Zone
+from farlane.storage.scenes import StoredMap, latest_map, save_map
+from farlane.storage.tables import maps, tracks
+from farlane.storage.tracks import read_boxes
+
+SAMPLE_TRACKS = 150
+"""Enough to show where a clip's traffic goes, and few enough to check on every drag."""
+SIMPLIFY_PX = 0.25
+
+
+class DrawnZone(BaseModel):
+    name: str = Field(min_length=1, max_length=100)
+    direction: Literal[1, -1]
+    ramp: bool = False
+    left: Polyline
+    right: Polyline
+    centreline: Polyline | None = None
+    """None once a boundary has moved: it is then laid midway between them."""
+
+    def zone(self) -> Zone:
+        return Zone(**self.model_dump() | {"centreline": self.centreline or centreline(self.left, self.right)})
+
+
+def sample_tracks(db: sa.Connection, footage: Footage, clip: Clip) -> Boxes:
+    ids = db.scalars(sa.select(tracks.c.id).where(tracks.c.clip_id == clip.id, ALIVE).order_by(tracks.c.id)).all()
+    chosen = ids[:: len(ids) // SAMPLE_TRACKS + 1]
+    return read_boxes(footage.workspace.store, db.execute(tracks.select().where(tracks.c.id.in_(chosen))))
+
+
+def laid_over(scene_map: SceneMap, clip: Clip, boxes: Boxes) -> list[Json]:
+    """The map in the clip's own pixels, once for each position of the camera."""
+    return [
+        {
+            "first_frame": fit.first_frame,
+            "status": fit.status,
+            "zones": [
+                {"direction": zone.direction, "left": simplified(zone.left), "right": simplified(zone.right)}
+                for zone in fitted_map(scene_map, fit).zones
+            ],
+        }
+        for fit in fit_map(scene_map, boxes, clip.provenance.get("camera_moves", []))
+    ]
+
+
+def simplified(line: Polyline) -> list[list[float]]:
+    """Few enough points to drag. An imported boundary has hundreds."""
+    return shapely.get_coordinates(shapely.LineString(line).simplify(SIMPLIFY_PX)).tolist()
+
+
+def map_view(db: sa.Connection, scene_id: int, version: int | None) -> Json:
+    """The newest version unless one is named. Version 0 is a scene without a map."""
+    query = maps.select().where(maps.c.scene_id == scene_id).order_by(maps.c.version.desc()).limit(1)
+    row = db.execute(query if version is None else query.where(maps.c.version <= version)).first()
+    if row is None:
+        return {"version": 0, "zones": [], "source": None, "author": None, "approved_by": None}
+    scene_map = SceneMap.model_validate_json(row.body)
+    zones = [
+        zone.model_dump() | {"handles": {"left": simplified(zone.left), "right": simplified(zone.right)}}
+        for zone in scene_map.zones
+    ]
+    about = {"version": row.version, "author": row.author, "approved_by": row.approved_by}
+    return about | {"zones": zones, "source": scene_map.source}
+
+
+def drawn_map(zones: list[DrawnZone], clip: Clip, earlier: StoredMap | None) -> SceneMap:
+    """It keeps the record of where the earlier version came from, since it was started from that."""
+    start = earlier.map.model_dump(exclude={"zones"}) if earlier else {"size_px": (clip.width_px, clip.height_px)}
+    return SceneMap.model_validate(start | {"zones": [zone.zone() for zone in zones], "source": "drawn"})
+
+
+def check_view(scene_map: SceneMap, boxes: Boxes) -> Json:
+    return asdict(check_map(scene_map, boxes))
+
+
+def version_seen(db: sa.Connection, scene_id: int, version: int) -> StoredMap | None:
+    """The newest map, which has to be the one that the person has been looking at."""
+    newest = latest_map(db, scene_id)
+    if (newest.version if newest else 0) != version:
+        raise Conflict(f"{(newest and newest.author) or 'An ingest'} has changed this map meanwhile.")
+    return newest
+
+
+def approve(db: sa.Connection, scene_id: int, version: int, name: str) -> None:
+    newest = version_seen(db, scene_id, version)
+    if newest is None:
+        raise NotFound("This scene has no map to approve.")
+    save_map(db, scene_id, newest.map, author=newest.author, approved_by=name)
