@@ -58,6 +58,7 @@ class Video:
         self.problems: list[str] = []
         self.recorded_at: str | None = None
         self.fps_assumed = False
+        self.size_bytes, self.modified_at = path.stat().st_size, path.stat().st_mtime
         try:
             with av.open(str(path)) as container:
                 stream = container.streams.video[0]

@@ -124,6 +124,12 @@ class Release:
     def clip_boxes(self, clip_id: int) -> Boxes:
         return self._read_boxes([clip_id])
 
+    def names_in_boxes(self, clip_id: int) -> dict[str, list[str]]:
+        """The different scenes, clips and splits that plain pandas shows in one clip's rows."""
+        file, by_clip = self._row_groups
+        table = file.read_row_groups(by_clip.get(clip_id, []), list(_NAMES))
+        return {name: table[name].unique().to_pylist() for name in _NAMES}
+
     def parquet(self, name: str) -> pq.ParquetFile:
         try:
             return pq.ParquetFile(self.folder / name, page_checksum_verification=True)

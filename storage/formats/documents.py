@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, RootModel, ValidationError
 
 from farlane.storage.errors import FarlaneError
 from farlane.storage.formats import limits
@@ -26,6 +26,12 @@ def faults_in(path: Path | str) -> Iterator[None]:
 def read_json(path: Path, model: type[Model], limit_bytes: int = limits.MAP_FILE_BYTES) -> Model:
     with faults_in(path):
         return model.model_validate_json(limits.read_text(path, limit_bytes))
+
+
+def json_keys(path: Path) -> set[str]:
+    """The keys at a file's top, by which its kind is known."""
+    document = read_json(path, RootModel[Any]).root
+    return set(document) if isinstance(document, dict) else set()
 
 
 def lower_keys(mapping: dict[Any, Any]) -> dict[str, Any]:

@@ -15,6 +15,10 @@ NO_ID = -1
 DEFAULT_CLASS = "vehicle"
 
 
+class NotLabels(FarlaneError):
+    """A file of some other kind, such as a read-me: an error if it was named, and passed over within a folder."""
+
+
 @dataclass
 class ClipLabels:
     """One clip's tracks. What the files do not say is None."""

@@ -55,6 +55,20 @@ class LorftFolder:
                 labels.scene, labels.size_px, labels.fps = scene, labels.size_px or SIZE_PX, labels.fps or FPS
                 yield labels
 
+    def quirks(self, maps: Mapping[str, SceneMap]) -> list[str]:
+        """What is odd about the folder and the maps that were read from it, in sentences."""
+        keys = {scene: scene_map.provenance.get("lorft", {}).get("keys", {}) for scene, scene_map in maps.items()}
+        found = {
+            "Clips without a gt.txt": [folder.name for _, folder, rows in self.clip_folders() if rows is None],
+            "Maps whose scene_name is not their file's name, which counts": [
+                scene for scene in maps if keys[scene].get("scene_name", scene) != scene
+            ],
+            "Maps whose zone 'ramp' is two ramps, each given the direction of the carriageway beside it": [
+                scene for scene in maps if keys[scene] and sum(zone.ramp for zone in maps[scene].zones) > 1
+            ],
+        }
+        return [f"{what} ({len(names)}): {', '.join(names)}." for what, names in found.items() if names]
+
 
 def write_lorft(
     folder: Path, clips: Iterable[ClipLabels], maps: Mapping[str, SceneMap], splits: Mapping[str, str]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from farlane.storage.boxes import Floats
 from farlane.storage.errors import FarlaneError
 from farlane.storage.formats import limits
-from farlane.storage.formats.labels import SourceLines
+from farlane.storage.formats.labels import NotLabels, SourceLines
 
 SEPARATORS = ";\t|, "
 """Tried in this order: a row with semicolons or tabs may hold decimal commas too."""
@@ -95,8 +95,12 @@ def _find_first_row(lines: Iterator[str], path: Path) -> tuple[list[str], str | 
             return above, line
         above.append(line)
     filled = [line for line in above if line.strip(SEPARATORS + "\n")]
-    if len(filled) > 1 or len(above) == TITLE_LINES or any(line[0].isdigit() for line in filled):
-        raise FarlaneError(f"{path}, line 1: found no row of numbers such as frame,id,left,top,width,height.")
+    cause = "found no row of numbers such as frame,id,left,top,width,height"
+    for number, line in enumerate(above, 1):
+        if re.match(r"\d+[,;\t]\s*-?\d", line):
+            raise FarlaneError(f"{path}, line {number}: {cause}.")
+    if len(above) == TITLE_LINES or not all("frame" in line.lower() for line in filled[-1:]):
+        raise NotLabels(f"{path}: {cause}.")
     return above, None
 
 

@@ -1,0 +1,163 @@
+"""Sets a file's tracks against those that a clip has already, and stores the difference."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from farlane.pipeline.exchange.overlap import covered_tracks, same_place
+from farlane.pipeline.exchange.track_facts import flags
+from farlane.storage.boxes import Boxes
+from farlane.storage.clips import Clip
+from farlane.storage.errors import FarlaneError
+from farlane.storage.files import Store
+from farlane.storage.formats.labels import DEFAULT_CLASS, ClipLabels
+from farlane.storage.tables import State, tracks
+from farlane.storage.tracks import TrackNotes, add_tracks, extent, read_boxes
+
+ROUNDING_PX = 0.011
+"""CVAT saves corners to two decimals, which is no edit."""
+DOUBT_IF_FLAGGED = 0.5
+GONE = (State.REJECTED, State.REMOVED)
+
+
+@dataclass
+class Plan:
+    """Keyed by the ids that the tracks have in the workspace, but for `added`, which has the file's."""
+
+    added: dict[int, Boxes] = field(default_factory=dict)
+    changed: dict[int, Boxes] = field(default_factory=dict)
+    unchanged: set[int] = field(default_factory=set)
+    removed: set[int] = field(default_factory=set)
+
+
+def merge_tracks(
+    db: sa.Connection, store: Store, clip: Clip, labels: ClipLabels, *, verified: bool, replace: bool
+) -> Counter[str]:
+    """Returns how many tracks were added, renumbered, changed, verified, removed and left unchanged.
+
+    Only the detector's untouched candidates give way unasked. With `replace`, people's tracks do too, and those of
+    them that the file lacks are removed.
+    """
+    rows = {row.track_id: row for row in db.execute(tracks.select().where(tracks.c.clip_id == clip.id))}
+    plan = _plan(store, rows, labels, replace)
+    if not replace:
+        _refuse_to_overwrite(clip, labels, [rows[track_id] for track_id in sorted({*plan.changed, *plan.removed})])
+    state = State.VERIFIED if verified else State.CANDIDATE
+    waiting = (State.CANDIDATE, State.SKIPPED) if verified else ()
+    promoted = [track_id for track_id in plan.unchanged if rows[track_id].state in waiting]
+    for track_id in promoted:
+        _update(db, rows[track_id], state=state)
+    for track_id in plan.removed:
+        _update(db, rows[track_id], state=State.REMOVED)
+    for track_id, track in plan.changed.items():
+        notes = vars(_notes(track, labels.classes)[track_id]) | extent(track)
+        boxes = track.with_columns(clip_id=clip.id).to_bytes()
+        _update(db, rows[track_id], state=state, edited_boxes=boxes, agreement=None, **notes)
+    renumbered = _add(db, store, clip, labels, plan.added, set(rows), state)
+    counts = {"added": len(plan.added), "renumbered": renumbered, "changed": len(plan.changed)}
+    counts |= {
+        "verified": len(promoted),
+        "removed": len(plan.removed),
+        "unchanged": len(plan.unchanged) - len(promoted),
+    }
+    return +Counter(counts)
+
+
+def _plan(store: Store, rows: dict[int, sa.Row[Any]], labels: ClipLabels, replace: bool) -> Plan:
+    stored = {int(track.track_id[0]): track for track in read_boxes(store, rows.values()).tracks()}
+    by_span: dict[tuple[int, int], list[int]] = {}
+    for track_id in sorted(stored, key=lambda track_id: rows[track_id].state in GONE):
+        by_span.setdefault((rows[track_id].first_frame, rows[track_id].box_count), []).append(track_id)
+    plan = Plan()
+    for track in labels.boxes.tracks():
+        track_id = int(track.track_id[0])
+        vehicle_class = labels.classes.get(track_id, DEFAULT_CLASS)
+        equal = [
+            other
+            for other in by_span.get((int(track.frame[0]), len(track)), [])
+            if rows[other].vehicle_class == vehicle_class and _equal(stored[other], track)
+            if other not in plan.unchanged and not (replace and rows[other].state in GONE)
+        ]
+        if equal:
+            plan.unchanged.add(track_id if track_id in equal else equal[0])
+        elif track_id in stored and track_id not in labels.unnumbered and _meet(stored[track_id], track):
+            plan.changed[track_id] = track
+        else:
+            plan.added[track_id] = track
+    for track_id in plan.unchanged & plan.changed.keys():
+        plan.added[track_id] = plan.changed.pop(track_id)
+    absent = (
+        {track_id for track_id, row in rows.items() if row.state not in GONE} - plan.unchanged - plan.changed.keys()
+    )
+    if absent:
+        arriving = Boxes.concat([*plan.added.values(), *plan.changed.values()])
+        plan.removed = covered_tracks(Boxes.concat(stored[track_id] for track_id in absent), arriving)
+        plan.removed |= {track_id for track_id in absent if replace and _is_peoples(rows[track_id])}
+    return plan
+
+
+def _equal(a: Boxes, b: Boxes) -> bool:
+    exact = all(np.array_equal(getattr(a, name), getattr(b, name)) for name in ("frame", "label", "origin", "occluded"))
+    return exact and bool(np.abs(a.ltwh - b.ltwh).max() <= ROUNDING_PX)
+
+
+def _meet(a: Boxes, b: Boxes) -> bool:
+    """Whether two tracks with one id are one vehicle, or merely got the same number from two programs."""
+    _, in_a, in_b = np.intersect1d(a.frame, b.frame, assume_unique=True, return_indices=True)
+    return bool(same_place(a.ltwh[in_a], b.ltwh[in_b]).any())
+
+
+def _is_peoples(row: sa.Row[Any]) -> bool:
+    return bool(row.version > 0 or row.state not in (State.CANDIDATE, State.REMOVED))
+
+
+def _refuse_to_overwrite(clip: Clip, labels: ClipLabels, affected: list[sa.Row[Any]]) -> None:
+    if ids := [str(row.track_id) for row in affected if _is_peoples(row)]:
+        raise FarlaneError(
+            f"{labels.path} differs from {len(ids)} reviewed or imported tracks of {clip.scene}/{clip.name} "
+            f"(ids {', '.join(ids[:10])}{', ...' if ids[10:] else ''}). Nothing was imported. To overwrite them, "
+            "and remove the clip's reviewed tracks that the file lacks, add --replace."
+        )
+
+
+def _update(db: sa.Connection, row: sa.Row[Any], **values: Any) -> None:
+    """The new version makes a page that still shows the old one meet a conflict."""
+    db.execute(tracks.update().where(tracks.c.id == row.id).values(version=row.version + 1, **values))
+
+
+def _notes(boxes: Boxes, classes: dict[int, str]) -> dict[int, TrackNotes]:
+    track_ids = boxes.track_id[boxes.track_bounds()[:-1]].tolist()
+    return {
+        track_id: TrackNotes(classes.get(track_id, DEFAULT_CLASS), DOUBT_IF_FLAGGED if reasons else 0.0, reasons)
+        for track_id, reasons in zip(track_ids, flags(boxes), strict=True)
+    }
+
+
+def _add(
+    db: sa.Connection,
+    store: Store,
+    clip: Clip,
+    labels: ClipLabels,
+    added: dict[int, Boxes],
+    used: set[int],
+    state: State,
+) -> int:
+    """Returns how many tracks could not keep their ids, which are never used twice in a clip."""
+    if not added:
+        return 0
+    taken = sorted(added.keys() & used)
+    first_free = max(clip.last_track_id, *added) + 1
+    new_ids = {track_id: first_free + number for number, track_id in enumerate(taken)}
+    boxes = Boxes.concat(
+        track.with_columns(track_id=new_ids[track_id]) if track_id in new_ids else track
+        for track_id, track in sorted(added.items(), key=lambda item: new_ids.get(item[0], item[0]))
+    )
+    classes = {new_ids.get(track_id, track_id): labels.classes.get(track_id, DEFAULT_CLASS) for track_id in added}
+    newest_row = db.scalar(sa.select(sa.func.max(tracks.c.id))) or 0
+    add_tracks(db, store, clip.id, boxes, _notes(boxes, classes), state)
+    # Version 0 would mark them as the detector's, which a later ingest may replace.
+    db.execute(tracks.update().where(tracks.c.id > newest_row).values(version=1))
+    return len(set(taken) - labels.unnumbered)
