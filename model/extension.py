@@ -10,6 +10,7 @@ from farlane.model.bending import Guesses, bend
 from farlane.model.perspective import fit_perspective
 from farlane.model.scene_memory import SceneMemory
 from farlane.storage.boxes import Boxes, Floats, Label, Origin, feet
+from farlane.storage.errors import FarlaneError
 
 _HISTORY_S, _HISTORY_ROWS = 4.0, 8
 _PERSPECTIVE_WEIGHT, _PERSPECTIVE_SPREAD_PX_S, _PERSPECTIVE_LOOSENESS = 0.01, 0.5, 2.3
@@ -19,6 +20,7 @@ _SAME_VEHICLE = 0.6
 """In box widths. A click farther than this from a followed box says that the pixels showed another vehicle."""
 _FOLLOWED_SIGMA_WIDTHS = 0.1
 
+MOST_CLICKS = 125
 SIGMAS_IN_RADIUS = 2.146
 """Of the circle that holds 90% of a round Gaussian."""
 
@@ -67,6 +69,8 @@ class Extension:
         Clicked rows are manual and those seen in the pixels followed. Beyond the last of either they are reconstructed.
         """
         clicks = clicks or {}
+        if len(clicks) > MOST_CLICKS:
+            raise FarlaneError(f"A proposal takes at most {MOST_CLICKS} clicks. Keep it, and extend the track again.")
         clicked = np.flatnonzero(np.isin(self.frames, list(clicks)))
         points = np.array([clicks[frame] for frame in self.frames[clicked]], float).reshape(-1, 2)
         if centre:

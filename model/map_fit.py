@@ -43,7 +43,8 @@ def fit_map(
         scale = np.divide(size_px, scene_map.size_px)
         fits = fit_map(scene_map, observed.with_columns(ltwh=observed.ltwh / np.tile(scale, 2)), camera_moves)
         return [
-            MapFit.model_validate(dict(fit) | {"transform": (fit.transform * scale[:, None]).tolist()}) for fit in fits
+            MapFit.model_validate(dict(fit) | {"transform": (np.diag(scale) @ np.array(fit.transform)).tolist()})
+            for fit in fits
         ]
     fits = []
     for first, stop in pairwise([*sorted({0, *camera_moves}), np.inf]):

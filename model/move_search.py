@@ -64,7 +64,7 @@ class MoveSearch:
         steps = np.diag(self._limits / (30, 30, 4, 4, 5))[:freedoms]
         compass = np.vstack([STILL, steps, -steps])
         for reach in 0.5 ** np.arange(5):
-            last = None
+            last = np.full_like(move, np.nan)
             while not np.array_equal(move, last):
                 last, move = move, self._best((move + reach * compass).clip(-self._limits, self._limits), self._paths)
         return move

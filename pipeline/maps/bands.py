@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from farlane.model.paths import Paths
 from farlane.storage.boxes import Floats
-from farlane.storage.scene_map import APPROACHES, RECEDES
 
 _KNOTS = 56
 _ROUNDS = 12
-_STIFFNESS, _SCALE_PRIOR = 1.0, 0.05
+_STIFFNESS, _SCALE_STIFFNESS, _SCALE_PRIOR = 1.0, 1000, 0.05
+"""The centre may bend with the road. The scale is all but linear in y, or it would swell to swallow a ramp."""
 
 # Lateral distances are in vehicle widths. A lane is nearly two.
 _WANDER = 0.35
@@ -27,6 +27,8 @@ _WIDEST_GAP = 2.3, 4.5
 may leave a lane empty by chance."""
 _CORE = 2.5
 """Traffic farther than this from the middle has ever less say in the band's course, or a ramp would bend it."""
+_INNER_LEAN = 0.3
+"""The middle is taken this far, in quantiles of the traffic, towards the median."""
 _LEAST_PATHS = 2
 _STRAY_SHARE = 0.01
 """The outermost paths that a band may leave outside, on each side."""
@@ -51,8 +53,12 @@ class Crossings:
         x = np.array([np.interp(y, line[::-1, 1], line[::-1, 0], np.nan, np.nan) for line in paths.points])
         groups = np.array_split(heights.argsort(), 8)
         usual = np.array([(np.median(heights[rows]), np.median(paths.width_px.ravel()[rows])) for rows in groups]).T
-        line = np.polynomial.Polynomial.fit(*usual, 1, w=1 / usual[1])
+        line = np.polynomial.Polynomial.fit(usual[0], usual[1], 1, w=1 / usual[1])
         return cls(y, line(y).clip(usual[1].min() / 2), x)
+
+    def middle_x(self, y: float) -> float:
+        seen = np.isfinite(self.x).any(0)
+        return float(np.interp(y, self.y[seen], np.nanmedian(self.x[:, seen], axis=0))) if seen.any() else 0.0
 
 
 @dataclass(frozen=True)
@@ -74,15 +80,15 @@ class Band:
 def find_bands(paths: Paths) -> list[Band]:
     """A carriageway for each direction, from left to right; then at most one ramp on each side of the whole road."""
     paths = paths[_with_the_flow(paths)] if len(paths) else paths
-    flows = {direction: paths[paths.direction == direction] for direction in (RECEDES, APPROACHES)}
-    crossings = {direction: Crossings.of(flow) for direction, flow in flows.items() if len(flow)}
-    mains = [band for direction, found in crossings.items() if (band := _band(found, direction, ramp=False))]
-    if not mains:
+    flows = {way: Crossings.of(paths[paths.direction == way]) for way in np.unique(paths.direction).tolist()}
+    y = float(np.median(paths.points[..., 1])) if flows else 0.0
+    ways = sorted(flows, key=lambda way: flows[way].middle_x(y))
+    median_sides = (1, -1) if len(ways) == 2 else (0,)
+    found = (_band(flows[way], way, side, ramp=False) for way, side in zip(ways, median_sides, strict=False))
+    if not (mains := [band for band in found if band]):
         return []
-    y = float(np.median(mains[0].y))
-    mains.sort(key=lambda band: float(np.interp(y, band.y, band.left_x + band.right_x)))
     outer_sides = [(mains[0], -1), (mains[-1], 1)]
-    return mains + [ramp for main, side in outer_sides if (ramp := _ramp(crossings[main.direction], main, side))]
+    return mains + [ramp for main, side in outer_sides if (ramp := _ramp(flows[main.direction], main, side))]
 
 
 def _ramp(crossings: Crossings, main: Band, side: int) -> Band | None:
@@ -91,7 +97,7 @@ def _ramp(crossings: Crossings, main: Band, side: int) -> Band | None:
     beyond = side * (crossings.x - np.interp(crossings.y, main.y, edge_x)) / crossings.vehicle_px
     leaves = (beyond > 0).sum(1, keepdims=True) >= _RAMP_KNOTS
     outside = replace(crossings, x=np.where(leaves & (beyond > -_HALF_LANE), crossings.x, np.nan))
-    if (ramp := _band(outside, main.direction, ramp=True)) is None:
+    if (ramp := _band(outside, main.direction, 0, ramp=True)) is None:
         return None
     edge_x, middle_x = np.interp(ramp.y, main.y, edge_x), (ramp.left_x + ramp.right_x) / 2
     rows = np.flatnonzero(side * (middle_x - edge_x) > 0)
@@ -114,19 +120,23 @@ def _with_the_flow(paths: Paths) -> NDArray[np.bool_]:
     return np.bincount(path, np.where(net_flow < -1, -1, 1), len(paths)) >= 0
 
 
-def _band(crossings: Crossings, direction: int, *, ramp: bool) -> Band | None:
+def _band(crossings: Crossings, direction: int, median_side: int, *, ramp: bool) -> Band | None:
+    """`median_side` is -1 or 1 if oncoming traffic runs to the left or right, and otherwise 0.
+
+    The lanes next to the median are the carriageway, even if a ramp is busier.
+    """
     crossings = replace(crossings, x=crossings.x[np.isfinite(crossings.x).sum(1) >= 2])
     seen = np.isfinite(crossings.x).any(0)
     if len(crossings.x) < _LEAST_PATHS or seen.sum() < _RAMP_KNOTS:
         return None
     crossings = Crossings(crossings.y[seen], crossings.vehicle_px[seen], crossings.x[:, seen])
-    centre, scale, offsets = _fit_lanes(crossings)
+    centre, scale, offsets = _fit_lanes(crossings, 0.5 + _INNER_LEAN * median_side)
     seen = np.isfinite(crossings.x)
     close = np.abs(crossings.x - centre - offsets[:, None] * scale) < 2 * _WANDER * crossings.vehicle_px
     steady = (close.sum(1) >= 0.8 * seen.sum(1)) & (seen.sum(1) >= seen.shape[1] / 5)
     # A vehicle that was seen only far off may as well be on a ramp, and must not widen the band's near end.
     steady &= seen[:, seen.shape[1] // 2 :].any(1)
-    members = _busiest_road(offsets, steady * seen.sum(1))
+    members = _carriageway(offsets, steady * seen.sum(1), median_side)
     if len(members) < _LEAST_PATHS:
         return None
     low, high = np.quantile(offsets[members], (_STRAY_SHARE, 1 - _STRAY_SHARE), method="nearest")
@@ -135,32 +145,37 @@ def _band(crossings: Crossings, direction: int, *, ramp: bool) -> Band | None:
     return Band(direction, ramp, crossings.y, left_x, right_x, crossings.vehicle_px)[used[0] : used[-1] + 1]
 
 
-def _busiest_road(offsets: Floats, weights: NDArray[Any]) -> NDArray[np.intp]:
-    """The heaviest group of paths that no wide gap divides. Paths without weight are in none."""
+def _carriageway(offsets: Floats, weights: NDArray[Any], median_side: int) -> NDArray[np.intp]:
+    """A group of paths that no wide gap divides: the innermost that is busy, or the busiest. Weight 0 is in none."""
     order = np.flatnonzero(weights)[offsets[weights > 0].argsort()]
     gap = np.interp(len(order), (10, 30), _WIDEST_GAP[::-1])
     roads = np.split(order, np.flatnonzero(np.diff(offsets[order]) > gap) + 1)
-    return max(roads, key=lambda road: weights[road].sum())
+    busiest = max(roads, key=lambda road: weights[road].sum())
+    busy = [road for road in roads if len(road) >= _LEAST_PATHS and weights[road].sum() > weights[busiest].sum() / 3]
+    return busy[-1 if median_side > 0 else 0] if busy and median_side else busiest
 
 
-def _fit_lanes(crossings: Crossings) -> tuple[Floats, Floats, Floats]:
+def _fit_lanes(crossings: Crossings, core_quantile: float) -> tuple[Floats, Floats, Floats]:
     """Centre (K,), scale (K,) and offsets (N,), by robust alternating least squares.
 
     Where few paths pass, the curves go on straight and the scale falls back on the vehicles' width.
     """
     seen, vehicle_px = np.isfinite(crossings.x), crossings.vehicle_px
     x, scale = np.nan_to_num(crossings.x), vehicle_px
-    centre = np.nanmedian(crossings.x, axis=0)
+    centre = np.nanquantile(crossings.x, core_quantile, axis=0, method="nearest")
     offsets = np.nanmedian((crossings.x - centre) / scale, axis=1)
     bends = np.diff(np.diff(np.eye(len(centre)), axis=0) / np.diff(crossings.y)[:, None], axis=0)
     stiffness, prior = _STIFFNESS * bends.T @ bends, _SCALE_PRIOR * len(x) / vehicle_px**2
     for tolerance in np.geomspace(6 * _WANDER, _WANDER, _ROUNDS):
         strayed = (x - centre - offsets[:, None] * scale) / (tolerance * vehicle_px)
-        say = 1 / (1 + ((offsets - np.median(offsets)) / _CORE) ** 6)
+        say = 1 / (1 + ((offsets - np.quantile(offsets, core_quantile)) / _CORE) ** 6)
         weights = say[:, None] * seen / (1 + strayed**2) / vehicle_px**2
         total, first, second = (offsets**power @ weights for power in range(3))
         normal = np.block(
-            [[np.diag(total) + stiffness, np.diag(first)], [np.diag(first), np.diag(second + prior) + 10 * stiffness]]
+            [
+                [np.diag(total) + stiffness, np.diag(first)],
+                [np.diag(first), np.diag(second + prior) + _SCALE_STIFFNESS * stiffness],
+            ]
         )
         target = np.r_[(weights * x).sum(0), offsets @ (weights * x) + prior * vehicle_px]
         centre, scale = np.linalg.solve(normal, target).reshape(2, -1)

@@ -1,7 +1,6 @@
 """Proposes a scene's map from the tracks of all its clips, though the camera may have moved between them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from farlane.model.map_fit import fit_paths, to_clip, to_map
 from farlane.model.paths import Paths, paths_of
 from farlane.model.road import Road
 from farlane.pipeline.maps.bands import find_bands
-from farlane.pipeline.maps.zones import draw_zones
+from farlane.pipeline.maps.zones import draw_zones, generous_zones
 from farlane.storage.boxes import Boxes, Label
 from farlane.storage.scene_map import MapFit, SceneMap
 
@@ -17,8 +16,8 @@ _PLACES, _FITTING_STEP = 33, 4
 _MOST_PATHS = 1500
 _FEW_PATHS = 40
 """Enough to place a view, and what each view gives if the scene has very many."""
-_SPARE_LANES = 5.0
-"""Vehicle widths added to each side of one clip's zones, for the lanes that it happened to see empty."""
+_MOST_SEEDS = 3
+"""The largest view may be the odd one out. While most paths cannot be placed against it, another is tried."""
 _SAME_POSITION_PX = 3.0
 
 
@@ -32,14 +31,7 @@ def propose_map(
     views = _views(boxes, size_px, camera_moves or {})
     if not views:
         return None
-    anchor = max(views, key=len)
-    paths = anchor
-    if len(views) > 1:
-        # One short clip's map is rough, so it places only clear moves. The pool's map then places every view finely.
-        rough = _pooled(views, _fits_to(anchor, views, size_px, eager=False), MapFit()) or anchor
-        fits = _fits_to(rough, views, size_px, eager=True)
-        anchor, anchor_fit = _most_usual(views, fits) or (anchor, MapFit())
-        paths = _pooled(views, fits, anchor_fit) or anchor
+    anchor, paths = (views[0], views[0]) if len(views) == 1 else _aligned(views, size_px)
     if not (zones := draw_zones(find_bands(paths), size_px)):
         return None
     provenance = {"tracks": len(paths), "clip_id": int(anchor.clip_id[0]), "frame": int(anchor.frame.min())}
@@ -60,6 +52,25 @@ def _views(boxes: Boxes, size_px: tuple[int, int], camera_moves: Mapping[int, Se
     return [view for view in views if len(view)]
 
 
+def _aligned(views: list[Paths], size_px: tuple[int, int]) -> tuple[Paths, Paths]:
+    """A view from the usual position, and all the paths that can be placed, as seen from there.
+
+    One short clip's map is rough, so it places only clear moves. The map of that pool then places every view finely.
+    """
+    pools: list[tuple[Paths, Paths]] = []
+    unplaced = views
+    while len(pools) < _MOST_SEEDS and 2 * sum(map(len, unplaced)) > sum(map(len, views)):
+        seed = max(unplaced, key=len)
+        fits = _fits_to(seed, views, size_px, eager=False)
+        pools.append((seed, _pooled(views, fits, MapFit()) or seed))
+        left_out = {id(view) for view, fit in zip(views, fits, strict=True) if fit.status == "needs_new_map"}
+        unplaced = [view for view in unplaced if id(view) in left_out and view is not seed]
+    seed, rough = max(pools, key=lambda pool: len(pool[1]))
+    fits = _fits_to(rough, views, size_px, eager=True)
+    anchor, position = _most_usual(views, fits) or (seed, MapFit())
+    return anchor, _pooled(views, fits, position) or anchor
+
+
 def _pooled(views: list[Paths], fits: list[MapFit], position: MapFit) -> Paths | None:
     """All that can be placed, as seen from one position. A view with too few paths to tell is taken to be there."""
     placed = [
@@ -72,12 +83,7 @@ def _pooled(views: list[Paths], fits: list[MapFit], position: MapFit) -> Paths |
 
 def _fits_to(reference: Paths, views: list[Paths], size_px: tuple[int, int], *, eager: bool) -> list[MapFit]:
     """How each view lies against a generous map of the reference paths."""
-    zones = []
-    for band in find_bands(reference):
-        spare_px = _SPARE_LANES * (not band.ramp) * band.vehicle_px
-        wide = replace(band, left_x=band.left_x - spare_px, right_x=band.right_x + spare_px)
-        zones += [zone.model_copy(update={"name": str(len(zones))}) for zone in draw_zones([wide], size_px)]
-    if not zones:
+    if not (zones := generous_zones(find_bands(reference), size_px)):
         return [MapFit()] * len(views)
     road = Road(SceneMap(size_px=size_px, zones=zones, source="proposed"))
     fits = []

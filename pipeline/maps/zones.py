@@ -12,6 +12,8 @@ from farlane.storage.scene_map import APPROACHES, RECEDES, Zone
 _SLACK_PX = 1.0
 """Far boxes are placed no better than this, and a far road may be hardly thicker."""
 _SIMPLIFY_PX = 0.25
+_SPARE_LANES = 4.0
+"""In vehicle widths, on each side."""
 _NEAR_EDGE = 2.5
 """A ramp whose traffic comes within so many vehicle widths of the picture's edge runs out of the picture."""
 
@@ -36,6 +38,18 @@ def draw_zones(bands: list[Band], size_px: tuple[int, int]) -> list[Zone]:
     return zones
 
 
+def generous_zones(bands: list[Band], size_px: tuple[int, int]) -> list[Zone]:
+    """Only for placing other clips: wider, in case lanes were empty, and free to overlap and to leave the picture."""
+    zones: list[Zone] = []
+    for band in (_with_slack(_extended(band, size_px)) for band in bands):
+        spare_px = _SPARE_LANES * (not band.ramp) * band.vehicle_px
+        lines = band.left_x - spare_px, band.right_x + spare_px, (band.left_x + band.right_x) / 2
+        left, right, centre = (list(zip(x.tolist(), band.y.tolist(), strict=True)) for x in lines)
+        about = {"name": str(len(zones)), "direction": band.direction, "ramp": band.ramp}
+        zones.append(Zone.model_validate(about | {"left": left, "right": right, "centreline": centre}))
+    return zones
+
+
 def _extended(band: Band, size_px: tuple[int, int]) -> Band:
     """Straight on to the bottom of the picture, since boxes that its edge cuts off were left out."""
     room_px = min(band.left_x[-1], size_px[0] - band.right_x[-1], size_px[1] - band.y[-1])
@@ -57,7 +71,7 @@ def _with_slack(band: Band) -> Band:
     y = np.r_[band.y[0] - _SLACK_PX, band.y]
     around = y + np.array([[-_SLACK_PX], [0], [_SLACK_PX]])
     left_x, right_x = np.interp(around, band.y, band.left_x).min(0), np.interp(around, band.y, band.right_x).max(0)
-    return replace(band, y=y, left_x=left_x, right_x=right_x, vehicle_px=np.interp(y, band.y, band.vehicle_px))
+    return replace(band, y=y, left_x=left_x, right_x=right_x, vehicle_px=np.r_[band.vehicle_px[0], band.vehicle_px])
 
 
 def _apart(left: Band, right: Band) -> list[Band]:

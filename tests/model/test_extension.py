@@ -9,6 +9,7 @@ from farlane.model.extension import Extension, Forecast
 from farlane.model.scene_memory import SceneMemory
 from farlane.model.traffic import direction_of
 from farlane.storage.boxes import Boxes, Label, Origin, segments
+from farlane.storage.errors import FarlaneError
 from support.simulated import simulated
 
 NO_MEMORY = SceneMemory(Boxes.empty())
@@ -112,6 +113,12 @@ def test_a_click_on_another_vehicle_overrules_the_pixels():
     proposal = replace(plan, followed=hopped).through(clicks)
     assert np.flatnonzero(proposal.boxes.origin == Origin.FOLLOWED).max() == 29
     assert error_px(proposal, distant).max() < 2
+
+
+def test_an_absurd_number_of_clicks_is_refused():
+    plan, _ = next(cases(1))
+    with pytest.raises(FarlaneError, match="at most 125 clicks"):
+        plan.through(dict.fromkeys(range(126), (1.0, 1.0)))
 
 
 def test_a_models_forecast_outweighs_perspective():
