@@ -98,6 +98,8 @@ class OpenVinoNetwork:
         self._compiled = ov.Core().compile_model(folder / "network.xml", "CPU", settings)
         self.parallel_calls = self._compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
         self._own = threading.local()
+        # OpenVINO's Python binding deadlocks if two threads make its first call together.
+        self(np.zeros((1, height, width, 3), np.uint8))
 
     def __call__(self, canvases: Picture) -> Outputs:
         if not hasattr(self._own, "request"):
