@@ -120,7 +120,8 @@ def train_grid(
 
 
 def _options_for(release: Release) -> TrainingOptions:
-    return TrainingOptions(observed_frames=release.observed_frames, distant_frames=release.distant_frames)
+    frames = {"observed_frames": release.observed_frames, "distant_frames": release.distant_frames}
+    return TrainingOptions.model_validate(frames)
 
 
 def run_name(model: str, preset: str, seed: int) -> str:

@@ -52,7 +52,7 @@ def farlane_flow(job: Callable[..., str]) -> Flow[..., State]:
             ended.set()
             pulse.join(BEAT_S)
 
-    return flow(run, name=job.__name__.replace("_", "-"), persist_result=False)
+    return flow(name=job.__name__.replace("_", "-"), persist_result=False)(run)
 
 
 def progress(what: str, done: float, total: float) -> None:

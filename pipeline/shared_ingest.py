@@ -10,6 +10,7 @@ from dataclasses import asdict
 from hashlib import sha256
 from pathlib import Path
 from threading import Event
+from typing import Any
 
 from farlane.pipeline.batch import AT_ONCE, ClipResult, Recording
 from farlane.pipeline.ingest import Ingester, find_recordings, has_changed
@@ -27,7 +28,8 @@ def offer_clips(
     batch: Batch, folder: Path, options: TrackingOptions, scene: str | None, min_age_s: float
 ) -> list[ClipResult]:
     """Adds a job for each recording that needs work, and returns the results of the others."""
-    workspace, results, requests = batch.workspace, [], []
+    workspace, results = batch.workspace, []
+    requests: list[dict[str, Any]] = []
     recordings = find_recordings(folder, scene)
     ingester = Ingester(workspace, options)
     shared_options = options.model_dump(mode="json") | {"weights": _share_weights(workspace, options)}

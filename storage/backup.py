@@ -102,7 +102,7 @@ def _copy_table(table: sa.Table, old: sa.Connection, new: sa.Connection) -> int:
     count = 0
     query = table.select().order_by(*table.primary_key).execution_options(yield_per=ROWS_AT_ONCE)
     for rows in old.execute(query).mappings().partitions():
-        new.execute(table.insert(), rows)
+        new.execute(table.insert(), list(map(dict, rows)))
         count += len(rows)
     numbered = table.autoincrement_column
     if count and numbered is not None and new.dialect.name == "postgresql":

@@ -3,6 +3,9 @@
 On both, a reader sees one snapshot, writers take turns, and a commit is durable.
 """
 
+import sqlite3
+import time
+from contextlib import suppress
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,9 +13,13 @@ import sqlalchemy as sa
 from farlane.storage import review_tables, tables  # noqa: F401
 from farlane.storage.errors import FarlaneError
 
+FORMAT = 1
+"""The last revision in `migrations`."""
 WAIT_MS = 120_000
 """How long a writer waits for its turn."""
+WAL_ATTEMPTS = 20
 WRITERS_LOCK = 0x4641524C
+_VERSION = sa.Table("alembic_version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True))
 
 
 class DatabaseError(FarlaneError):
@@ -38,9 +45,37 @@ def connect(url: str | sa.URL) -> sa.Engine:
     sa.event.listen(engine, "connect", _prepare_sqlite if embedded else _prepare_postgresql)
     sa.event.listen(engine, "begin", _begin_sqlite if embedded else _begin_postgresql)
     sa.event.listen(engine, "handle_error", _explain)
-    with engine.execution_options(writes=True).begin() as db:
-        tables.metadata.create_all(db)
+    with engine.begin() as db:
+        current = _read_format(db) == FORMAT
+    if not current:
+        with engine.execution_options(writes=True).begin() as db:
+            _bring_up_to_date(db)
     return engine
+
+
+def _read_format(db: sa.Connection) -> int | None:
+    """None for a new database."""
+    if not sa.inspect(db).has_table(_VERSION.name):
+        return None
+    found = int(db.scalar(_VERSION.select()) or 0)
+    if found > FORMAT:
+        raise FarlaneError(
+            f"The database {describe(db.engine)} has format {found}, and this Farlane reads up to {FORMAT}. "
+            "Upgrade Farlane on this machine."
+        )
+    return found
+
+
+def _bring_up_to_date(db: sa.Connection) -> None:
+    """Alembic is slow to load, so only an older database goes through it."""
+    if _read_format(db) is None:
+        tables.metadata.create_all(db)
+        _VERSION.create(db)
+        db.execute(_VERSION.insert().values(version_num=str(FORMAT)))
+    elif _read_format(db) != FORMAT:
+        from farlane.storage.migrations import upgrade
+
+        upgrade(db)
 
 
 def describe(engine: sa.Engine) -> str:
@@ -53,7 +88,14 @@ def describe(engine: sa.Engine) -> str:
 
 def _prepare_sqlite(connection: Any, _: object) -> None:
     connection.isolation_level = None
-    for pragma in (f"busy_timeout={WAIT_MS}", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+    connection.execute(f"PRAGMA busy_timeout={WAIT_MS}")
+    # SQLite does not wait when two processes turn a new database to WAL at once; one of them fails.
+    for _ in range(WAL_ATTEMPTS):
+        with suppress(sqlite3.OperationalError):
+            connection.execute("PRAGMA journal_mode=WAL")
+            break
+        time.sleep(0.02)
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {pragma}")
 
 

@@ -3,15 +3,42 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
 
-from farlane.storage.database import DatabaseError, connect
+from farlane.storage.database import FORMAT, DatabaseError, connect
 from farlane.storage.errors import FarlaneError
 from farlane.storage.jobs import MAX_ATTEMPTS, Batch
 from farlane.storage.scenes import ensure_scene
-from farlane.storage.tables import scenes
+from farlane.storage.tables import metadata, scenes
 from farlane.storage.workspace import Workspace
 
 COUNT = sa.select(sa.func.count()).select_from(scenes)
+
+
+def test_an_older_database_is_migrated_to_just_the_present_tables(any_workspace):
+    with any_workspace.writing() as db:
+        metadata.drop_all(db)
+        db.exec_driver_sql("DELETE FROM alembic_version")
+    with Workspace(any_workspace.folder).reading() as db:
+        context = MigrationContext.configure(db)
+        assert context.get_current_revision() == str(FORMAT)
+        assert compare_metadata(context, metadata) == []
+
+
+def test_a_newer_database_is_refused(any_workspace):
+    with any_workspace.writing() as db:
+        db.exec_driver_sql(f"UPDATE alembic_version SET version_num = '{FORMAT + 1}'")
+    with pytest.raises(FarlaneError, match=f"has format {FORMAT + 1}.*Upgrade Farlane"):
+        Workspace(any_workspace.folder)
+
+
+def test_a_new_database_can_be_opened_by_many_at_once(tmp_path):
+    with ThreadPoolExecutor(8) as pool:
+        for attempt in range(5):
+            opened = list(pool.map(lambda folder: Workspace(folder, create=True), [tmp_path / str(attempt)] * 8))
+            with opened[0].reading() as db:
+                assert db.scalar(COUNT) == 0
 
 
 def test_a_reader_keeps_its_snapshot(any_workspace):
