@@ -1,0 +1,68 @@
+"""A folder of numbered pictures, read as a recording."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from io import BytesIO
+from pathlib import Path
+
+import av
+import numpy as np
+
+from farlane.pipeline.video_stream import DAMAGED, DECODER_OPTIONS, Decoded, Header
+from farlane.storage.errors import FarlaneError
+from farlane.storage.formats.names import visible_entries
+
+PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+MOT_PICTURES = "img1"
+LONGEST_COUNT = 10**8
+"""A larger number in a name is a date or a time."""
+_OPTIONS = DECODER_OPTIONS | {"format_whitelist": "jpeg_pipe,mjpeg,png_pipe,bmp_pipe,tiff_pipe,webp_pipe"}
+_NUMBER = re.compile(r"\d+")
+
+
+def numbered_pictures(folder: Path) -> list[Path]:
+    """The largest set of pictures whose names differ in numbers only, in the order of those numbers."""
+    folder = folder / MOT_PICTURES if (folder / MOT_PICTURES).is_dir() else folder
+    sets = defaultdict(list)
+    for path in visible_entries(folder):
+        if path.suffix.lower() in PICTURE_SUFFIXES and _NUMBER.search(path.stem):
+            sets[_NUMBER.sub("0", path.stem.casefold())].append(path)
+    return sorted(max(sets.values(), key=len, default=[]), key=_numbers)
+
+
+def _numbers(path: Path) -> list[int]:
+    return [int(number) for number in _NUMBER.findall(path.stem)]
+
+
+class Pictures:
+    def __init__(self, folder: Path) -> None:
+        self._folder, self.paths = folder, numbered_pictures(folder)
+
+    def header(self) -> Header:
+        for frame, _, _ in self.decode(Counter()):
+            return Header(frame.width, frame.height, None, None, len(self.paths), None)
+        raise FarlaneError(f"{self._folder} is not a video: it has no numbered picture that can be read.")
+
+    def decode(self, troubles: Counter[str], place: int | None = None) -> Iterator[Decoded]:
+        """A picture's tick is its number in the series, so that a missing one leaves a gap in time."""
+        for row in range(place or 0, len(self.paths)):
+            try:
+                with av.open(BytesIO(self.paths[row].read_bytes()), "r", options=_OPTIONS) as container:
+                    frame = next(container.decode(video=0))
+            except (av.FFmpegError, IndexError, StopIteration):
+                troubles[DAMAGED] += 1
+                continue
+            frame.key_frame = True
+            yield frame, self._ticks[row], row
+
+    @cached_property
+    def _ticks(self) -> list[int]:
+        """By the one number that changes, in units of its usual step. Names that tell the time are simply counted."""
+        numbers = np.array([_numbers(path) for path in self.paths], dtype=object)
+        changing = [column for column in numbers.T if len(set(column)) > 1]
+        if len(changing) != 1 or len(set(changing[0])) < len(self.paths) or changing[0][-1] >= LONGEST_COUNT:
+            return list(range(len(self.paths)))
+        steps = np.diff(changing[0].astype(np.int64))
+        return np.r_[0, np.rint(steps / np.sort(steps)[(len(steps) - 1) // 2]).clip(1).cumsum()].astype(int).tolist()
