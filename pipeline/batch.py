@@ -1,14 +1,15 @@
 """Names a batch of videos, and works through it a few at a time."""
 
 import os
+import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from farlane.pipeline.video import Video
 from farlane.storage.errors import FarlaneError
@@ -16,7 +17,8 @@ from farlane.storage.progress import Progress
 
 T = TypeVar("T")
 
-_AT_ONCE = 3 if (os.cpu_count() or 1) > 1 else 2
+_CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+AT_ONCE = 3 if _CORES > 1 else 1
 """While one clip waits for the network, another is decoded or followed. More only queue for the interpreter."""
 
 
@@ -25,6 +27,8 @@ class Recording:
     path: Path
     scene: str
     name: str
+    file: dict[str, Any] | None = field(default=None, compare=False)
+    """The original's path, size and time, where `path` is a download of it."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,7 @@ def work_through(
 
         return work(recording, report)
 
-    pool = ThreadPoolExecutor(_AT_ONCE, "clip")
+    pool = ThreadPoolExecutor(AT_ONCE, "clip")
     try:
         return list(pool.map(one, recordings))
     finally:

@@ -52,7 +52,7 @@ def enqueue(
     while True:
         # The slow part stays outside the transaction, so that annotators do not wait for it.
         with workspace.reading() as db:
-            before = _clip_for(db, recording, video)
+            before = _clip_for(db, recording, video, provenance["file"]["path"])
             touched = _touched_tracks(db, before)
         offset = before.last_track_id if before else 0
         repeated = covered_tracks(candidates.boxes, read_boxes(store, touched)) if touched else set()
@@ -62,7 +62,7 @@ def enqueue(
         for row in rows:
             row["partners"] = [partner + offset for partner in row["partners"] if partner not in repeated]
         with workspace.writing() as db:
-            clip = _clip_for(db, recording, video)
+            clip = _clip_for(db, recording, video, provenance["file"]["path"])
             if clip and clip.candidates_key == key:
                 return Enqueued(clip, None)
             if clip != before or len(_touched_tracks(db, clip)) != len(touched):
@@ -79,13 +79,13 @@ def enqueue(
             return Enqueued(clip, len(rows))
 
 
-def _clip_for(db: sa.Connection, recording: Recording, video: Video) -> Clip | None:
+def _clip_for(db: sa.Connection, recording: Recording, video: Video, path: str) -> Clip | None:
     """The clip with this content; else its namesake, if that is labels without video, or an earlier state of the
     same file on which nobody has worked."""
     for clip in list_clips(db, clips.c.fingerprint == video.fingerprint):
         return clip
     for clip in list_clips(db, scenes.c.name == recording.scene, clips.c.name == recording.name):
-        same_file = clip.provenance.get("file", {}).get("path") == str(recording.path.absolute())
+        same_file = clip.provenance.get("file", {}).get("path") == path
         if clip.fingerprint is None or (same_file and not _touched_tracks(db, clip)):
             return clip
     return None

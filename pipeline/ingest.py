@@ -57,37 +57,40 @@ class Ingester:
         """The result of a recording that needs no tracking, or None. It never loads the network."""
         result = ClipResult(recording.scene, recording.name, "failed")
         known = self._clips_by_path.get(str(recording.path.absolute()))
+        if recording.file is None and _is_being_written(recording.path):
+            return replace(result, status="writing", note=_STILL_WRITTEN)
         try:
             video = Video(recording.path, self._options.fps)
-            file = _file_facts(video)
-            if known and known.provenance["file"] == file and self._is_current(known):
-                return ClipResult(known.scene, known.name, "skipped", known.frame_count)
-            if abs(time.time() - video.modified_at) < _SETTLING_S:
-                time.sleep(_SETTLING_S)
-            first = self._first_with.setdefault(video.fingerprint, recording)
-            if _has_changed(video, file):
-                return replace(result, status="writing", note=_STILL_WRITTEN)
         except FarlaneError as error:
             return replace(result, note=str(error))
-        if first != recording:
+        file = recording.file or _file_facts(video)
+        if known and known.provenance["file"] == file and self._is_current(known):
+            return ClipResult(known.scene, known.name, "skipped", known.frame_count)
+        if (first := self._first_with.setdefault(video.fingerprint, recording)) != recording:
             return replace(result, status="copy", note=f"The same video as {first.path}.")
-        self._videos[recording] = video, file
         with self._workspace.reading() as db:
-            same = list_clips(db, clips.c.fingerprint == video.fingerprint)
-        if not same:
-            return None
-        clip, was_at = same[0], Path(same[0].provenance.get("file", file)["path"])
-        if str(was_at) != file["path"] and was_at.exists() and self._is_current(clip):
-            return replace(result, status="copy", note=f"The same video as {clip.scene}/{clip.name}.")
-        return self._found_again(clip, video, file) if self._is_current(clip) else None
+            clip = next(iter(list_clips(db, clips.c.fingerprint == video.fingerprint)), None)
+        if clip and self._is_current(clip):
+            was_at = clip.provenance.get("file", file)["path"]
+            if was_at != file["path"] and Path(was_at).exists():
+                return replace(result, status="copy", note=f"The same video as {clip.scene}/{clip.name}.")
+            return self._found_again(clip, video, file)
+        if clip and clip.fps_assumed:
+            video.fps = self._options.fps or clip.fps
+        self._videos[recording] = video, file
+        return None
+
+    def pending(self, recording: Recording) -> tuple[Video, dict[str, Any]]:
+        """Hands over a recording that `settled` found to need tracking, with its file's path, size and time."""
+        return self._videos.pop(recording)
 
     def ingest(self, recording: Recording, progress: Progress = silent) -> ClipResult:
         if recording not in self._videos and (result := self.settled(recording)):
             return result
-        started, (video, file) = time.perf_counter(), self._videos.pop(recording)
+        started, (video, file) = time.perf_counter(), self.pending(recording)
         try:
             candidates = find_candidates(video, self._detector, self._workspace.store, progress)
-            if _has_changed(video, file):
+            if recording.file is None and has_changed(video, file):
                 return ClipResult(recording.scene, recording.name, "writing", note=_STILL_WRITTEN)
         except SetupError:
             raise
@@ -132,7 +135,15 @@ def _file_facts(video: Video) -> dict[str, Any]:
     return {"path": str(video.path.absolute()), "bytes": video.size_bytes, "modified_at": video.modified_at}
 
 
-def _has_changed(video: Video, file: dict[str, Any]) -> bool:
+def _is_being_written(path: Path) -> bool:
+    """By the file's own time, since a half-written MP4 cannot be opened."""
+    if not path.exists() or abs(time.time() - (modified_at := path.stat().st_mtime)) > _SETTLING_S:
+        return False
+    time.sleep(_SETTLING_S)
+    return not path.exists() or path.stat().st_mtime != modified_at
+
+
+def has_changed(video: Video, file: dict[str, Any]) -> bool:
     return _file_facts(Video(video.path)) != file
 
 

@@ -11,10 +11,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import sqlalchemy as sa
+from numpy.typing import NDArray
 
 from farlane.storage.boxes import Boxes, segments
 from farlane.storage.files import Store
 from farlane.storage.tables import State, clips, tracks
+
+_GROUP_ROWS = 8192
+"""Small enough that one track of an hour-long clip is read in a millisecond."""
+_FEW_GROUPS = 8
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,8 @@ def store_tracks(
         return []
     boxes = boxes.sorted()
     sink = pa.BufferOutputStream()
-    pq.write_table(boxes.to_arrow(), sink, use_dictionary=["clip_id", "track_id", "label", "origin"])
+    repetitive = ["clip_id", "track_id", "label", "origin"]
+    pq.write_table(boxes.to_arrow(), sink, row_group_size=_GROUP_ROWS, use_dictionary=repetitive)
     data = sink.getvalue()
     source = f"tracks/{sha256(data).hexdigest()}.parquet"
     store.write_bytes(source, data)
@@ -98,13 +104,36 @@ def read_boxes(store: Store, rows: Iterable[sa.Row[Any]]) -> Boxes:
         else:
             parts.append(Boxes.from_bytes(row.edited_boxes))
     for (clip_id, source), track_ids in untouched.items():
-        boxes, ids = _read_source(store, source), np.array(sorted(track_ids), np.int32)
+        ids = np.array(sorted(track_ids), np.int32)
+        boxes = _read_around(store, source, ids)
         starts, stops = boxes.track_id.searchsorted(ids), boxes.track_id.searchsorted(ids, "right")
         wanted = np.concatenate([np.arange(*span) for span in zip(starts, stops, strict=True)])
         parts.append(boxes[wanted].with_columns(clip_id=clip_id))
     return parts[0] if len(parts) == 1 else Boxes.concat(parts).sorted()
 
 
-@lru_cache(maxsize=16)
-def _read_source(store: Store, source: str) -> Boxes:
-    return Boxes.from_arrow(store.read_table(source))
+def _read_around(store: Store, source: str, track_ids: NDArray[np.int32]) -> Boxes:
+    """The row groups that hold some sorted ids. A reviewer's few are cached; an export's many would only evict them."""
+    footer, lowest, highest = _read_footer(store, source)
+    groups = np.flatnonzero(track_ids.searchsorted(lowest) < track_ids.searchsorted(highest, "right")).tolist()
+    if len(groups) <= _FEW_GROUPS:
+        return Boxes.concat(_read_group(store, source, group) for group in groups)
+    with store.open(source) as file:
+        return Boxes.from_arrow(pq.ParquetFile(file, metadata=footer).read_row_groups(groups).combine_chunks())
+
+
+@lru_cache(maxsize=256)
+def _read_footer(store: Store, source: str) -> tuple[pq.FileMetaData, list[int], list[int]]:
+    """With the lowest and the highest track id of each row group."""
+    with store.open(source) as file:
+        footer = pq.read_metadata(file)
+    column = footer.schema.names.index("track_id")
+    ranges = [footer.row_group(group).column(column).statistics for group in range(footer.num_row_groups)]
+    return footer, [ids.min for ids in ranges], [ids.max for ids in ranges]
+
+
+@lru_cache(maxsize=256)
+def _read_group(store: Store, source: str, group: int) -> Boxes:
+    with store.open(source) as file:
+        parquet = pq.ParquetFile(file, metadata=_read_footer(store, source)[0])
+        return Boxes.from_arrow(parquet.read_row_group(group, use_threads=False))

@@ -1,6 +1,7 @@
 """What all commands share: the workspace option, and printing that treats users' names as plain text."""
 
 import shlex
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,7 +17,7 @@ WorkspaceOption = Annotated[
 ]
 DEFAULT_WORKSPACE = Path("workspace")
 
-_out = Console(markup=False, emoji=False, highlight=False)
+_out = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200)
 _err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
@@ -41,7 +42,7 @@ def show_table(rows: Iterable[dict[str, object]], title: str | None = None) -> N
     rows = list(rows)
     if not rows:
         return
-    table = Table(title=title, box=box.SIMPLE_HEAD, title_justify="left")
+    table = Table(title=title, box=box.SIMPLE_HEAD, title_justify="left", collapse_padding=True, pad_edge=False)
     for heading, value in rows[0].items():
         table.add_column(heading, justify="right" if isinstance(value, int | float) else "left", overflow="fold")
     for row in rows:
