@@ -4,7 +4,7 @@ import numpy as np
 import shapely
 
 from benchmarks.harness import needs, report, timed
-from farlane.model.map_fit import fit_map, fit_numbers
+from farlane.model.map_fit import describe_fit, fit_map, fit_numbers
 from farlane.model.road import Road
 from farlane.model.traffic import direction_of
 from farlane.pipeline.maps.picture import draw_map
@@ -24,6 +24,7 @@ def main() -> None:
     maps = lorft.maps()
     proposals(scenes, maps, lorft.splits)
     moved_cameras(scenes, maps)
+    wrong_maps(scenes, maps)
     pooled = {scene: Boxes.concat(clips.values()) for scene, clips in scenes.items()}
     with timed() as timing:
         for scene, boxes in pooled.items():
@@ -68,7 +69,7 @@ def moved_cameras(scenes: Scenes, maps: dict[str, SceneMap]) -> None:
         if all(fit.status == "fits" for fit in fits):
             left_alone.append(before[distant].mean())
             continue
-        moves = [f"{fit.status} ({fit.transform[0][2]:+.0f}, {fit.transform[1][2]:+.0f}) px" for fit in fits]
+        moves = [describe_fit(fit, SIZE_PX) for fit in fits]
         peer = f"unfitted: {100 * before[distant].mean():.0f}%; all points, fitted: {100 * after.mean():.0f}%"
         report(
             "distant points on the fitted map",
@@ -78,6 +79,15 @@ def moved_cameras(scenes: Scenes, maps: dict[str, SceneMap]) -> None:
             peer=peer,
         )
     report("distant points on the map, worst clip left alone", f"{len(left_alone)} clips", 100 * min(left_alone), "%")
+
+
+def wrong_maps(scenes: Scenes, maps: dict[str, SceneMap]) -> None:
+    """Each scene's first clip, against the maps of the three scenes before it."""
+    names = list(scenes)
+    pairs = [(scene, names[number - back]) for number, scene in enumerate(names) for back in (1, 2, 3)]
+    fits = [fit_map(maps[other], next(iter(scenes[scene].values()))) for scene, other in pairs]
+    refused = [any(fit.status == "needs_new_map" for fit in found) for found in fits]
+    report("another scene's map is refused", f"{len(pairs)} pairs", 100 * np.mean(refused), "%")
 
 
 def in_own_zone(scene_map: SceneMap, fits: list[MapFit], boxes: Boxes) -> np.ndarray:

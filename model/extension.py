@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from farlane.model.bending import Guesses, bend
-from farlane.model.perspective import fit_perspective
+from farlane.model.perspective import fit_perspective, interpolate_boxes
 from farlane.model.scene_memory import SceneMemory
 from farlane.storage.boxes import Boxes, Floats, Label, Origin, feet
 from farlane.storage.errors import FarlaneError
@@ -88,17 +88,14 @@ class Extension:
         values, sigma_px = np.empty((len(self.frames), 4)), np.empty(len(self.frames))
         origin = np.full(len(self.frames), Origin.RECONSTRUCTED)
         origin[: max(done, clicked.max(initial=0))] = Origin.INTERPOLATED
-        score = np.ones(len(self.frames))
+        score, later = np.ones(len(self.frames)), clicked >= done
         if done:
             rows = np.abs(seen.frame - self.frames[0])
-            values[:done] = _bent(
-                Boxes.concat([self.track[-1:], seen]), clicked[clicked < done], points[clicked < done]
-            )
+            values[:done] = _bent(Boxes.concat([self.track[-1:], seen]), clicked[~later], points[~later])
             sigma_px[:done] = _FOLLOWED_SIGMA_WIDTHS * values[:done, 2]
             origin[rows], score[rows] = seen.origin, seen.score
         if done < len(self.frames):
             known = Boxes.concat([self.track, self._boxes(values[:done], origin[:done])])
-            later = clicked >= done
             values[done:], sigma_px[done:] = self._guess(known, done, clicked[later] - done, points[later])
         origin[clicked], sigma_px[clicked], score[clicked], values[clicked, :2] = Origin.MANUAL, 0, 1, points
         return Proposal(self._boxes(values, origin).with_columns(score=score), sigma_px)
@@ -159,8 +156,8 @@ def _values(ltwh: Floats) -> Floats:
 def _bent(seen: Boxes, clicked: np.ndarray, points: Floats) -> Floats:
     """Values for each frame after the first of `seen`, up to its last, shifted to pass through the clicks."""
     steps = np.abs(seen.frame - seen.frame[0])
-    every = np.arange(1, steps[-1] + 1)
-    values = np.column_stack([np.interp(every, steps, column) for column in _values(seen.ltwh).T])
+    every = np.arange(1.0, steps[-1] + 1)
+    values = _values(interpolate_boxes(steps.astype(float), seen.ltwh, every))
     for axis, misses in enumerate((points - values[clicked, :2]).T):
         values[:, axis] += np.interp(every, np.r_[0, clicked + 1], np.r_[0, misses])
     return values

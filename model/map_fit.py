@@ -67,6 +67,15 @@ def fit_numbers(fits: Sequence[MapFit], frames: ArrayLike) -> NDArray[np.intp]:
     return np.searchsorted([fit.first_frame for fit in fits], np.asarray(frames), "right") - 1
 
 
+def describe_fit(fit: MapFit, size_px: tuple[int, int]) -> str:
+    """In words. A shift is that of the middle of the map's picture, whose size is given."""
+    if fit.status != "moved":
+        return {"fits": "fits", "needs_new_map": "needs a new map", "unknown": "too few tracks to tell"}[fit.status]
+    middle = np.divide(size_px, 2)
+    (dx, dy), (zoom_x, zoom_y) = to_clip(middle, fit) - middle, np.linalg.norm(fit.transform, axis=0)[:2]
+    return f"moved by ({dx:+.0f}, {dy:+.0f}) px" + (f", zoomed {zoom_x:.2f} × {zoom_y:.2f}" if zoom_x != 1 else "")
+
+
 def to_clip(points: Floats, fit: MapFit) -> Floats:
     affine = np.array(fit.transform)
     return points @ affine[:, :2].T + affine[:, 2]

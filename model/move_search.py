@@ -13,7 +13,8 @@ from farlane.storage.boxes import Floats
 STILL = np.zeros(5)
 _FARTHEST_SHIFT = 1 / 3
 """Of the picture's width. Beyond it a turn of the camera is no longer a shift of its picture."""
-_MOST_LOG_ZOOM, _MOST_ROLL_RAD = 0.35, 0.1
+_MOST_LOG_ZOOM, _MOST_ROLL_RAD = 0.3, 0.1
+"""Enough zoom for a 4:3 picture stretched to 16:9."""
 _SCOUT_PATHS, _SCOUT_STEPS = 12, 25
 _WANDER_WIDTHS, _WANDER_PX = 0.15, 0.3
 """How far a box usually strays from its line. Errors are counted in this unit, and then squared."""

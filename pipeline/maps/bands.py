@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from farlane.model.paths import Paths
 from farlane.storage.boxes import Floats
 
-_KNOTS = 56
+_KNOTS = 48
+"""With under 100 unknowns BLAS solves on one thread, which is many times faster on a busy machine."""
 _ROUNDS = 12
 _STIFFNESS, _SCALE_STIFFNESS, _SCALE_PRIOR = 1.0, 1000, 0.05
 """The centre may bend with the road. The scale is all but linear in y, or it would swell to swallow a ramp."""

@@ -15,7 +15,7 @@ from farlane.pipeline.video import Picture
 from farlane.storage.boxes import Boxes
 from farlane.storage.clips import Clip, background_key, list_clips
 from farlane.storage.errors import FarlaneError
-from farlane.storage.scene_map import MapFit
+from farlane.storage.scene_map import MapFit, SceneMap
 from farlane.storage.scenes import StoredMap, approve_latest, find_scene, latest_map, save_map
 from farlane.storage.tables import State, clips, tracks
 from farlane.storage.tracks import read_boxes
@@ -74,7 +74,7 @@ def survey_map(workspace: Workspace, scene: str) -> MapSurvey:
         fits.append((clip, fit_map(stored.map, boxes, _camera_moves(clip), _size(clip))))
         placed.append(boxes_on_map(boxes, fits[-1][1]))
     boxes = Boxes.concat(placed)
-    png = draw_map(stored.map, boxes, stored.map.size_px, _background(workspace, fits))
+    png = draw_map(stored.map, boxes, stored.map.size_px, _background(workspace, fits, stored.map))
     return MapSurvey(stored, fits, check_map(stored.map, boxes), png)
 
 
@@ -97,7 +97,7 @@ def _camera_moves(clip: Clip) -> list[int]:
 
 def _sampled_clips(workspace: Workspace, scene_id: int) -> list[Clip]:
     with workspace.reading() as db:
-        found = sorted(list_clips(db, clips.c.scene_id == scene_id), key=lambda clip: clip.id)
+        found = list_clips(db, clips.c.scene_id == scene_id)
     return found[:: 1 + max(len(found) - 1, 0) // _MOST_CLIPS]
 
 
@@ -112,12 +112,11 @@ def _clip_boxes(workspace: Workspace, clip: Clip) -> Boxes:
     return read_boxes(workspace.store, rows[:: 1 + len(rows) // _MOST_TRACKS_A_CLIP])
 
 
-def _background(workspace: Workspace, fits: list[tuple[Clip, list[MapFit]]]) -> Picture | None:
-    """The brightest of the clips that the map fits as it is, so that day is preferred to night."""
-    pictures = []
-    for clip, (fit, *later) in fits:
-        key = background_key(clip.fingerprint or "")
-        if fit.status in ("fits", "unknown") and not later and clip.fingerprint and workspace.store.exists(key):
+def _background(workspace: Workspace, fits: list[tuple[Clip, list[MapFit]]], scene_map: SceneMap) -> Picture | None:
+    """Of the clip that the map was proposed for, or else of one whose camera stood as the map's did."""
+    still = [clip for clip, (fit, *later) in fits if fit.status in ("fits", "unknown") and not later]
+    for clip in sorted(still, key=lambda clip: clip.id != scene_map.provenance.get("clip_id")):
+        if clip.fingerprint and workspace.store.exists(key := background_key(clip.fingerprint)):
             png = np.frombuffer(workspace.store.read_bytes(key), np.uint8)
-            pictures.append((fit.status == "fits", np.asarray(cv2.imdecode(png, cv2.IMREAD_COLOR), np.uint8)))
-    return max(pictures, key=lambda found: (found[0], found[1].mean()))[1] if pictures else None
+            return np.asarray(cv2.imdecode(png, cv2.IMREAD_COLOR), np.uint8)
+    return None

@@ -16,7 +16,6 @@ app = typer.Typer()
 commands = typer.Typer(help="Propose, show and approve scene maps.", no_args_is_help=True)
 app.add_typer(commands, name="map")
 
-_STATUS_WORDS = {"fits": "fits", "moved": "moved", "needs_new_map": "needs a new map", "unknown": "too few tracks"}
 ScenesArgument = Annotated[list[str] | None, typer.Argument(metavar="[SCENE]...", help="Default: every scene.")]
 
 
@@ -92,6 +91,8 @@ def _chosen(workspace: "Workspace", names: list[str] | None) -> list[str]:
 
 
 def _describe(scene: str, survey: "MapSurvey", picture: Path) -> None:
+    from farlane.model.map_fit import describe_fit
+
     stored, check = survey.stored, survey.check
     state = f"approved by {stored.approved_by}" if stored.approved_by else "not approved"
     say(f"{scene}: version {stored.version}, {stored.map.source}, {state}. Picture: {picture}")
@@ -105,8 +106,7 @@ def _describe(scene: str, survey: "MapSurvey", picture: Path) -> None:
         {
             "clip": clip.name,
             "from frame": fit.first_frame,
-            "camera": _STATUS_WORDS[fit.status],
-            "shift (px)": "{:+.1f}, {:+.1f}".format(*(row[2] for row in fit.transform)) * (fit.status == "moved"),
+            "camera": describe_fit(fit, stored.map.size_px),
             "on the map": "" if fit.on_map is None else f"{fit.on_map:.0%}",
         }
         for clip, fits in survey.fits
