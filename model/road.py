@@ -24,6 +24,7 @@ _NARROWEST = 1 / 400
 _RAMP_COST = 0.05
 """Where a ramp overlaps the carriageway and both fit, the carriageway wins."""
 _HEADING_COST_PER_RAD = 0.3
+_NO_MATCH_COST = 2.0
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,10 @@ class Match:
 class Road:
     """A scene map as it lies in one clip."""
 
-    def __init__(self, scene_map: SceneMap, fit: MapFit | None = None) -> None:
+    def __init__(self, scene_map: SceneMap, fit: MapFit | None = None, size_px: tuple[int, int] | None = None) -> None:
+        """`size_px` is the clip's, if that is not the map's own."""
         affine = np.array((fit or MapFit()).transform, float)
-        self.size_px = scene_map.size_px
+        self.size_px = size_px or scene_map.size_px
         self.names = [zone.name for zone in scene_map.zones]
         self.direction = np.array([zone.direction for zone in scene_map.zones])
         self.ramp = np.array([zone.ramp for zone in scene_map.zones])
@@ -71,6 +73,11 @@ class Road:
         """(zones, TABLE_ROWS, 4): the fields of `Section`. Networks read this on their own device."""
         y = np.linspace(0, self.size_px[1], TABLE_ROWS)
         return np.stack([_cut(*lines, y, _NARROWEST * self.size_px[0]) for lines in self.lines])
+
+    @cached_property
+    def far_y(self) -> Floats:
+        """(zones,): the height at which each zone's cuts end."""
+        return self.table[..., 3].argmax(1) * self.size_px[1] / (TABLE_ROWS - 1)
 
     @cached_property
     def outlines(self) -> list[shapely.Geometry]:
@@ -115,6 +122,15 @@ class Road:
         zone = cost.argmin(-1)
         section = self.section(zone, points[..., 1])
         return Match(zone, section, section.lateral(points[..., 0]), np.isfinite(cost.min(-1)))
+
+    def zone_along(self, points: Floats, direction: ArrayLike, heading: Floats | None = None) -> NDArray[np.intp]:
+        """(N,): the one zone that suits each path (N, T, 2) best, its last point counting most.
+
+        A path that no zone suits gets the carriageway of its direction. `heading` is (N, T).
+        """
+        direction = np.asarray(direction)[:, None]
+        cost = self.mismatch(points, direction, heading).clip(max=_NO_MATCH_COST)
+        return (cost.mean(1) + cost[:, -1] / 2 + _RAMP_COST * (self.ramp | (self.direction != direction))).argmin(-1)
 
     def inside(self, points: Floats, margin_px: float = 0.0) -> NDArray[np.bool_]:
         """(..., zones): whether each point lies in each zone, grown by the margin."""
