@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from farlane.annotation_tools import decisions, tools
+from farlane.annotation_tools import decisions, queue, tools
 from farlane.annotation_tools.change import Change
 from farlane.annotation_tools.drafts import Content, Draft
 from farlane.annotation_tools.footage import Footage
@@ -88,6 +88,8 @@ def _apply(db: sa.Connection, footage: Footage, person: Person, request: EditReq
         action.apply(Change(db, footage, person, edit_id, clip, drafts))
         for draft in drafts:
             draft.now.mark = edit_id
+        if isinstance(action, Decision):
+            queue.free(db, [draft.row.id for draft in drafts])
     for draft in drafts:
         draft.save(edit_id)
     return {draft.row.id: draft.row.version for draft in drafts}

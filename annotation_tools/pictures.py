@@ -9,10 +9,11 @@ import numpy as np
 from farlane.annotation_tools.footage import Footage
 from farlane.annotation_tools.shaping import recedes
 from farlane.pipeline.video import Picture
-from farlane.storage.boxes import Boxes, Floats, centres
+from farlane.storage.boxes import Boxes, Floats, Origin, centres
 from farlane.storage.clips import Clip
 
 STRIP_CROPS = 8
+SEEN_WITHIN_ROWS = 3
 CROP_PX = 96
 CROP_IN_BOXES = 2.0
 SMALLEST_CROP_PX = 20
@@ -28,8 +29,10 @@ def packed(pictures: Iterable[Picture]) -> bytes:
 
 
 def strip_rows(track: Boxes) -> Boxes:
-    """Evenly spaced rows, from near to far."""
-    rows = track[np.unique(np.linspace(0, len(track) - 1, STRIP_CROPS).round().astype(int))]
+    """Evenly spaced rows, from near to far. A row that was seen is taken before a guess close beside it."""
+    even = np.linspace(0, len(track) - 1, STRIP_CROPS)
+    cost = np.abs(np.arange(len(track)) - even[:, None]) + SEEN_WITHIN_ROWS * (track.origin == Origin.INTERPOLATED)
+    rows = track[np.unique(cost.argmin(1))]
     return rows if recedes(track) else rows[::-1]
 
 

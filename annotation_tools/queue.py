@@ -55,11 +55,16 @@ def list_queue(db: sa.Connection, name: str, wanted: Filter, limit: int) -> tupl
     return rows, total
 
 
-def hold(db: sa.Connection, name: str, held: Sequence[int]) -> dict[int, str]:
-    """Makes these the person's only leases, as far as they are free. Returns who holds those that are not."""
+def hold(db: sa.Connection, name: str, held: Sequence[int], unsaved: Sequence[int] = ()) -> dict[int, str]:
+    """Makes `held` the person's only leases, as far as they are free. Returns who holds those that are not.
+
+    Tracks with an edit on its way are not given up, but not taken again either if that edit has just freed them.
+    """
     now_s = time.time()
     mine = leases.c.holder == name
-    db.execute(leases.delete().where((mine & leases.c.track.not_in(held)) | (leases.c.expires_at_s <= now_s)))
+    db.execute(
+        leases.delete().where((mine & leases.c.track.not_in([*held, *unsaved])) | (leases.c.expires_at_s <= now_s))
+    )
     db.execute(leases.update().where(mine).values(expires_at_s=now_s + LEASE_S))
     holders = {row.track: row.holder for row in db.execute(leases.select().where(leases.c.track.in_(held)))}
     for track in sorted(set(held) - holders.keys()):
@@ -69,13 +74,19 @@ def hold(db: sa.Connection, name: str, held: Sequence[int]) -> dict[int, str]:
 
 def take(db: sa.Connection, name: str, wanted: Filter, count: int, passed: Sequence[int] = ()) -> list[int]:
     """Leases the next free tracks, leaving out those that the person has passed over."""
-    free = sa.select(tracks.c.id).where(~sa.exists().where(leases.c.track == tracks.c.id), tracks.c.id.not_in(passed))
+    unleased = sa.select(tracks.c.id).where(
+        ~sa.exists().where(leases.c.track == tracks.c.id), tracks.c.id.not_in(passed)
+    )
     taken: list[int] = []
     for state in wanted.states():
-        query = free.where(*wanted.conditions(state, name)).order_by(*wanted.order())
+        query = unleased.where(*wanted.conditions(state, name)).order_by(*wanted.order())
         while len(taken) < count and (found := db.scalars(query.limit(count - len(taken))).all()):
             taken += [track for track in found if _lease(db, name, track)]
     return taken
+
+
+def free(db: sa.Connection, decided: Sequence[int]) -> None:
+    db.execute(leases.delete().where(leases.c.track.in_(decided)))
 
 
 def _lease(db: sa.Connection, name: str, track: int) -> bool:

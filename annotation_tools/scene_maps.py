@@ -8,14 +8,14 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from farlane.annotation_tools.footage import Footage
-from farlane.annotation_tools.refusals import Conflict, NotFound
+from farlane.annotation_tools.refusals import Conflict
 from farlane.annotation_tools.views import ALIVE, Json
 from farlane.model.map_fit import fit_map, fitted_map
 from farlane.pipeline.maps.checks import centreline, check_map
 from farlane.storage.boxes import Boxes
 from farlane.storage.clips import Clip
 from farlane.storage.scene_map import Polyline, SceneMap, Zone
-from farlane.storage.scenes import StoredMap, latest_map, save_map
+from farlane.storage.scenes import StoredMap, latest_map
 from farlane.storage.tables import maps, tracks
 from farlane.storage.tracks import read_boxes
 
@@ -54,7 +54,7 @@ def laid_over(scene_map: SceneMap, clip: Clip, boxes: Boxes) -> list[Json]:
                 for zone in fitted_map(scene_map, fit).zones
             ],
         }
-        for fit in fit_map(scene_map, boxes, clip.provenance.get("camera_moves", []))
+        for fit in fit_map(scene_map, boxes, clip.provenance.get("camera_moves", []), (clip.width_px, clip.height_px))
     ]
 
 
@@ -75,13 +75,15 @@ def map_view(db: sa.Connection, scene_id: int, version: int | None) -> Json:
         for zone in scene_map.zones
     ]
     about = {"version": row.version, "author": row.author, "approved_by": row.approved_by}
-    return about | {"zones": zones, "source": scene_map.source}
+    return about | {"zones": zones, "source": scene_map.source, "clip_id": scene_map.provenance.get("clip_id")}
 
 
 def drawn_map(zones: list[DrawnZone], clip: Clip, earlier: StoredMap | None) -> SceneMap:
     """It keeps the record of where the earlier version came from, since it was started from that."""
     start = earlier.map.model_dump(exclude={"zones"}) if earlier else {"size_px": (clip.width_px, clip.height_px)}
-    return SceneMap.model_validate(start | {"zones": [zone.zone() for zone in zones], "source": "drawn"})
+    provenance = (earlier.map.provenance if earlier else {}) | {"clip_id": clip.id}
+    drawn = {"zones": [zone.zone() for zone in zones], "source": "drawn", "provenance": provenance}
+    return SceneMap.model_validate(start | drawn)
 
 
 def check_view(scene_map: SceneMap, boxes: Boxes) -> Json:
@@ -94,10 +96,3 @@ def version_seen(db: sa.Connection, scene_id: int, version: int) -> StoredMap | 
     if (newest.version if newest else 0) != version:
         raise Conflict(f"{(newest and newest.author) or 'An ingest'} has changed this map meanwhile.")
     return newest
-
-
-def approve(db: sa.Connection, scene_id: int, version: int, name: str) -> None:
-    newest = version_seen(db, scene_id, version)
-    if newest is None:
-        raise NotFound("This scene has no map to approve.")
-    save_map(db, scene_id, newest.map, author=newest.author, approved_by=name)

@@ -14,6 +14,21 @@ export const ORIGINS = [
   { name: "imported", colour: "#7fb0ff", guess: false },
 ];
 export const MANUAL = 2;
+const INTERPOLATED = 3;
+const SAMPLING_FRAMES = 8;
+
+/**
+ * How a row is drawn. The tracker looks a few times a second, so the rows between two looks keep their colour:
+ * a box that changed colour five times a second would hide the long guesses, which are the ones that matter.
+ * @param {Boxes} boxes @param {number} row
+ */
+export function lookOf({ origin }, row) {
+  let [before, after] = [row, row];
+  while (origin[before] === INTERPOLATED && after - before <= SAMPLING_FRAMES) before--;
+  while (origin[after] === INTERPOLATED && after - before <= SAMPLING_FRAMES) after++;
+  const sampled = after - before <= SAMPLING_FRAMES && [before, after].find((each) => origin[each] < MANUAL);
+  return { ...ORIGINS[origin[row]], colour: ORIGINS[origin[typeof sampled === "number" ? sampled : row]].colour };
+}
 
 /** The row whose frame is nearest. @param {{frame: number[]}} boxes @param {number} frame */
 export function nearestRow({ frame: frames }, frame) {

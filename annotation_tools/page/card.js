@@ -43,8 +43,13 @@ function facts({ boxes, recedes, vehicle_class }) {
   );
   const select = h("select", { ariaLabel: "Class" }, ...options(classes, vehicle_class));
   select.onchange = () => editor.edit({ kind: "classify", vehicle_class: select.value });
-  const rows = `${boxes.frame.length - distant} observed, ${distant} distant`;
-  return h("div", { className: "bar" }, select, h("p", {}, recedes ? "Recedes" : "Approaches", h("br"), faint(rows)));
+  const rows = `${boxes.frame.length - distant} observed · ${distant} distant`;
+  return h(
+    "div",
+    { className: "bar" },
+    select,
+    h("p", {}, recedes ? "Recedes" : "Approaches", h("br"), h("small", { className: "faint" }, rows)),
+  );
 }
 
 /** @param {Track} track */
@@ -58,11 +63,19 @@ function notes(track) {
     track.comment && note("remark", track.comment),
     track.state === "checking" && note("remark", "Accepted once. Correct what you would, then accept or reject it."),
     ...track.checks.map(describeCheck),
-    ...track.reasons.map((reason) => note("doubt", reason[0].toUpperCase() + reason.slice(1))),
+    ...track.reasons.map((reason) => note("doubt", ...withFrameLinks(reason[0].toUpperCase() + reason.slice(1)))),
     missing > 0 && note("doubt", `${counted(missing, "frame")} without a box`),
     !track.reasons.length && !missing && track.state === "candidate" && note("fine", "Nothing doubtful was found"),
   );
 }
+
+/** @param {string} text */
+const withFrameLinks = (text) =>
+  text
+    .split(/(frame \d+)/)
+    .map((part, place) =>
+      place % 2 ? h("a", { onclick: () => editor.playhead.seek(Number(part.split(" ")[1])) }, part) : part,
+    );
 
 /** @param {Check} check */
 function describeCheck({ first, second, identity, distance_px, disputed }) {

@@ -31,8 +31,8 @@ export const faint = (text) => h("span", { className: "faint" }, text);
 /** @param {string} state @param {string} [text] */
 export const badge = (state, text = state) => h("span", { className: `badge ${state}` }, text);
 
-/** @param {"fine" | "doubt" | "fault" | "remark"} tone @param {string} text */
-export const note = (tone, text) => h("li", { className: tone }, text);
+/** @param {"fine" | "doubt" | "fault" | "remark"} tone @param {Child[]} text */
+export const note = (tone, ...text) => h("li", { className: tone }, ...text);
 
 /** @param {string} label @param {() => unknown} onclick @param {string} [key] @param {string} [className] */
 export const button = (label, onclick, key, className = "") =>

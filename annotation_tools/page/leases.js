@@ -8,7 +8,6 @@ import { call } from "./api.js";
 import { waiting } from "./outbox.js";
 
 const RENEW_MS = 45_000;
-const MOST_KEPT = 200;
 
 /** @type {number[]} */
 let held = [];
@@ -23,10 +22,7 @@ let latest = Promise.resolve();
 export function lease(keep, more = {}) {
   const reply = latest.then(async () => {
     const [kept, unsaved] = [keep(), waiting.flatMap((edit) => edit.tracks.map(({ id }) => id))];
-    const answer = await call("POST", "/leases", {
-      keep: [...new Set([...kept, ...unsaved])].slice(0, MOST_KEPT),
-      ...more,
-    });
+    const answer = await call("POST", "/leases", { keep: kept, unsaved, ...more });
     held = [...kept, ...answer.tracks.map((/** @type {Track} */ track) => track.id)];
     return answer;
   });

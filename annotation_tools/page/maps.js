@@ -172,7 +172,8 @@ export const mapsView = {
     const chosen = scenes.find(({ id }) => id === sceneId) ?? scenes.find(({ map }) => map !== "approved") ?? scenes[0];
     if (!chosen) return toast("There are no clips yet. Bring some in with `farlane ingest`.");
     fill(byId("map-scene"), ...options(named(scenes), chosen.id));
-    fill(byId("map-clip"), ...options(named(chosen.clips)));
-    return openClip(chosen.id, chosen.clips[0].id);
+    const { clip_id: drawnOver } = await get(`/scenes/${chosen.id}/map`);
+    fill(byId("map-clip"), ...options(named(chosen.clips), drawnOver));
+    return openClip(chosen.id, Number(byId("map-clip").value));
   },
 };

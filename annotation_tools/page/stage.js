@@ -4,7 +4,7 @@
  * @import {Shot} from "./frames.js"
  */
 
-import { ORIGINS, bottomCentre, boxOn, centre, nearestRow } from "./boxes.js";
+import { MANUAL, ORIGINS, bottomCentre, boxOn, centre, lookOf, nearestRow } from "./boxes.js";
 import { byId } from "./dom.js";
 import { editor } from "./editor.js";
 import { Viewport } from "./viewport.js";
@@ -113,7 +113,8 @@ function drawTrack(view) {
   const { current, proposal, dragged, mode } = editor;
   if (mode === "draw" && dragged) view.box(dragged, { colour: "#ffe14d", width: 1.5, halo: true });
   if (!current) return;
-  const { colour, guess } = current.absent ? { colour: "#ffffff", guess: false } : ORIGINS[current.origin];
+  const look = current.origin === MANUAL ? ORIGINS[MANUAL] : lookOf(current.of, current.row);
+  const [colour, guess] = [current.absent ? "#ffffff" : look.colour, look.guess];
   const dash = current.absent ? [1.5, 3] : guess ? DASH : [];
   view.box(current.box, { colour: current.occluded ? `${colour}90` : colour, width: 1.5, dash, halo: true });
   if (view === magnifier && mode === "edit" && !editor.playhead.playing) view.handles(current.box, colour);

@@ -5,7 +5,7 @@
  */
 
 import { getPicture } from "./api.js";
-import { ORIGINS, nearestRow } from "./boxes.js";
+import { lookOf, nearestRow } from "./boxes.js";
 import { h } from "./dom.js";
 
 const SCALE = 2;
@@ -39,9 +39,9 @@ function crop({ boxes, crops }, picture, place, onclick) {
   const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   context.drawImage(picture, place * picture.height, 0, picture.height, picture.height, 0, 0, side, side);
   const row = nearestRow(boxes, frame);
-  const [width, height] = boxes.ltwh[row].slice(2).map((length) => (length * side) / crops.side_px[place] + 3);
-  const { colour, guess } = ORIGINS[boxes.origin[row]];
-  Object.assign(context, { strokeStyle: colour, lineWidth: 2.5 }).setLineDash(guess ? [9, 6] : []);
+  const [width, height] = boxes.ltwh[row].slice(2).map((length) => (length * side) / crops.side_px[place] + 4);
+  const { colour, guess } = lookOf(boxes, row);
+  Object.assign(context, { strokeStyle: colour, lineWidth: 3.5 }).setLineDash(guess ? [12, 7] : []);
   context.strokeRect((side - width) / 2, (side - height) / 2, width, height);
   if (boxes.label[row]) Object.assign(context, { fillStyle: "#ffb86b" }).fillRect(0, side - 6, side, 6);
   return canvas;

@@ -4,7 +4,7 @@
  * @import {Boxes} from "./types.js"
  */
 
-import { ORIGINS, keyframes, span } from "./boxes.js";
+import { keyframes, lookOf, nearestRow, span } from "./boxes.js";
 import { byId, clock } from "./dom.js";
 import { editor } from "./editor.js";
 import { cleared } from "./viewport.js";
@@ -68,8 +68,8 @@ export function drawTimeline() {
       if (xOf(to) - xOf(from) > 60) write(value ? "#ffb86b" : "#e6eaf0", value ? "distant" : "observed", from, LABELS);
     }
     for (const rows of proposal ? [boxes, proposal.boxes] : [boxes]) {
-      for (const { from, to, value } of runs(rows, rows.origin)) {
-        const { colour, guess } = ORIGINS[value];
+      for (const { from, to } of runs(rows, rows.origin)) {
+        const { colour, guess } = lookOf(rows, nearestRow(rows, from));
         band("#222933", from, to, ROWS, 15);
         band(colour, from, to, ROWS + (guess ? 5 : 0), guess ? 5 : 15);
       }

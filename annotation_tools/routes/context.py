@@ -33,7 +33,7 @@ class Station:
     footage: Footage
     workspace_id: str
     """Keeps apart the cookies and unsaved edits of two workspaces that are served from one host."""
-    plans: LRUCache = field(default_factory=lambda: LRUCache(64))
+    plans: LRUCache = field(default_factory=lambda: LRUCache(16))
     laid_maps: LRUCache = field(default_factory=lambda: LRUCache(4096))
     _picture_threads: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(PICTURE_THREADS))
 

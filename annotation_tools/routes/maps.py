@@ -11,7 +11,7 @@ from farlane.annotation_tools.routes.context import Here, PathId, Station, Who
 from farlane.annotation_tools.tools import Id
 from farlane.annotation_tools.views import Json, path_of
 from farlane.storage.clips import Clip
-from farlane.storage.scenes import StoredMap, latest_map, save_map
+from farlane.storage.scenes import StoredMap, approve_latest, latest_map, save_map
 
 router = APIRouter()
 
@@ -73,8 +73,9 @@ def read_map(scene_id: PathId, station: Here, version: Annotated[int | None, Que
 @router.post("/scenes/{scene_id}/map/approval")
 def approve_map(scene_id: PathId, version: Annotated[Id, Body(embed=True)], station: Here, person: Who) -> Json:
     with station.workspace.writing() as db:
-        scene_maps.approve(db, scene_id, version, person.name)
-        return scene_maps.map_view(db, scene_id, version + 1)
+        scene_maps.version_seen(db, scene_id, version)
+        approve_latest(db, scene_id, person.name)
+        return scene_maps.map_view(db, scene_id, None)
 
 
 def _clip_and_map(station: Station, clip_id: int) -> tuple[Clip, StoredMap | None]:

@@ -9,6 +9,7 @@ from farlane.annotation_tools import assist
 from farlane.annotation_tools.routes.context import Here, PathId, Station
 from farlane.annotation_tools.tools import Frame, Position
 from farlane.annotation_tools.views import Json, boxes_between, columns, find_track
+from farlane.model.extension import Extension
 from farlane.storage.tracks import read_boxes
 
 NEIGHBOURS_WITHIN_S = 12
@@ -27,7 +28,7 @@ async def propose(track: PathId, version: PathId, clicks: Clicks, station: Here)
     return {"boxes": columns(proposal.boxes), "sigma_px": proposal.sigma_px.tolist(), "sources": plan.sources}
 
 
-def _plan(station: Station, track: int) -> assist.Extension:
+def _plan(station: Station, track: int) -> Extension:
     footage = station.footage
     with station.workspace.reading() as db:
         row = find_track(db, track)

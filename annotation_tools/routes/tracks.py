@@ -20,6 +20,7 @@ router = APIRouter()
 class LeaseRequest(BaseModel):
     keep: list[Id] = Field([], max_length=200)
     """The person's other leases are given up."""
+    unsaved: list[Id] = Field([], max_length=5000)
     take: int = Field(0, ge=0, le=48)
     wanted: queue.Filter = queue.Filter()
     passed: list[Id] = Field([], max_length=5000)
@@ -35,7 +36,7 @@ def list_queue(wanted: Annotated[queue.Filter, Query()], station: Here, person: 
 @router.post("/leases")
 def lease(request: LeaseRequest, station: Here, person: Who) -> Json:
     with station.workspace.writing() as db:
-        held_by_others = queue.hold(db, person.name, request.keep)
+        held_by_others = queue.hold(db, person.name, request.keep, request.unsaved)
         taken = queue.take(db, person.name, request.wanted, request.take, request.passed)
     with station.workspace.reading() as db:
         return {"tracks": [track_view(db, station.footage, track) for track in taken], "held": held_by_others}

@@ -1,0 +1,123 @@
+"""The contact sheet, the last pass, the map editor and the lead's page, driven in Chromium."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from farlane.flows.control import start_export
+from farlane.pipeline.exchange.export import export_release
+from farlane.storage.release import open_release
+from farlane.storage.scene_map import SceneMap, Zone
+from farlane.storage.scenes import latest_map, save_map
+from farlane.storage.tracks import TrackNotes
+from support.reviewing import TRAFFIC, add_labels, add_recording, detected, served, stored, vehicle
+
+LEFT, RIGHT = [(160, 280), (165, 170), (170, 70)], [(260, 280), (230, 170), (200, 70)]
+
+
+def test_the_contact_sheet_accepts_the_ticked_tracks_and_the_leads_button_releases_them(workspace, visit):
+    add_labels(workspace, [vehicle(number) for number in range(1, 6)], {5: TrackNotes("car", 0.9, ["wrong way"])})
+    add_labels(workspace, [vehicle(6)], scene="tunnel")
+    exported = []
+    with served(workspace, lambda: exported.append(export_release(workspace)) or "It has started.") as url:
+        desk = visit(f"{url}/#sheet")
+        desk.shows("#sheet-accept", "Accept 5 tracks")
+        desk.page.locator("#sheet-filter").get_by_label("Scene").select_option("bridge")
+        desk.shows("#sheet-accept", "Accept 4 tracks")
+        desk.page.locator(".sheet-card:has-text('Track 2') .strip").click()
+        desk.press("Enter")
+        desk.shows("#sheet-cards", "No more candidates")
+        desk.page.get_by_role("link", name="Team").click()
+        desk.button("Export a release")
+        desk.shows("#export-outcome", "It has started")
+    assert open_release(exported[0].location).tracks.track_id.tolist() == [1, 3, 4]
+
+
+def test_review_goes_on_while_prefect_is_down(workspace, visit):
+    add_labels(workspace, [vehicle(1)])
+    with served(workspace, partial(start_export, workspace)) as url:
+        desk = visit(f"{url}/#team")
+        desk.button("Export a release")
+        desk.shows("#export-outcome", "farlane up")
+        desk.page.get_by_role("link", name="Review").click()
+        desk.has_open(1)
+        desk.button("Accept")
+        desk.saved()
+    assert stored(workspace, 1)[0].state == "verified"
+
+
+def test_the_last_pass_finds_a_missed_vehicle_which_is_then_drawn(workspace, recording, visit):
+    missed = max(TRAFFIC.truth.tracks(), key=lambda track: track.ltwh[:, 2].sum())
+    others = TRAFFIC.truth[TRAFFIC.truth.track_id != missed.track_id[0]]
+    add_recording(workspace, recording, [detected(others)])
+    number = int(others.track_id.max()) + 1
+    with served(workspace) as url:
+        desk = visit(f"{url}/#clips")
+        desk.button("Look for missed vehicles")
+        desk.shows("#pass-state", "place")
+        desk.page.locator("#pass-list a").first.click()
+        desk.until("editor.focus")
+        frame, focus = desk.editor("[editor.frame, editor.focus]")
+        row = frame - missed.frame[0]
+        assert np.all(np.abs(missed.centre[row] - focus) < missed.ltwh[row, 2:])
+        desk.press("n")
+        desk.drag("full", missed.ltwh[row, :2], missed.ltwh[row, :2] + missed.ltwh[row, 2:])
+        desk.has_open(number)
+        later = row + 10 if row + 10 < len(missed) else row - 10
+        desk.go_to(missed.frame[later])
+        desk.drag("full", missed.centre[row], missed.centre[later])
+        desk.do("Enter")
+        desk.button("Nothing is missing")
+        desk.shows("#clips", "Done by annotator-1")
+    track, boxes = stored(workspace, number)
+    assert (track.state, len(boxes)) == ("verified", 11)
+    assert boxes.centre[boxes.frame == missed.frame[later]][0] == pytest.approx(missed.centre[later], abs=0.1)
+
+
+def test_the_map_editor_starts_from_the_proposal_and_checks_as_one_draws(workspace, visit):
+    clip = add_labels(workspace, [vehicle(1), vehicle(2)])
+    zone = Zone(name="north", direction=1, left=LEFT, right=[(260, 280), (240, 170), (200, 70)], centreline=RIGHT)
+    with workspace.writing() as db:
+        save_map(db, clip.scene_id, SceneMap(size_px=(352, 288), zones=[zone], source="proposed"))
+
+    def newest(**which):
+        desk.page.wait_for_selector("#map-state :not(.disputed)")
+        with workspace.reading() as db:
+            return latest_map(db, clip.scene_id, **which)
+
+    with served(workspace) as url:
+        desk = visit(f"{url}/#maps")
+        desk.shows("#map-state", "Proposal")
+        desk.shows("#map-checks", "100% of the tracks")
+        desk.drag("map", (240, 170), (120, 170), release=False)
+        desk.shows("#map-checks", "Boundaries cross: north")
+        desk.shows("#map-checks", "2 tracks off the map")
+        desk.page.mouse.up()
+        assert newest().map.zones[0].right[1] == pytest.approx((120, 170), abs=0.1)
+        desk.page.reload()
+        desk.shows("#map-checks", "Boundaries cross")
+        desk.press("Control+z")
+        desk.shows("#map-checks", "No boundaries cross")
+        assert newest().map.zones[0].right == zone.right
+
+        desk.drag("map", (250, 225), (270, 225))
+        assert len(newest().map.zones[0].right) == 4
+        desk.click("map", (240, 170))
+        desk.press("Delete")
+        assert np.round(newest().map.zones[0].right).tolist() == [[260, 280], [270, 225], [200, 70]]
+        desk.press("n")
+        for boundary in ([(20, 280), (150, 70)], [(150, 280), (165, 70)]):
+            for point in boundary:
+                desk.click("map", point)
+            desk.press("Enter")
+        desk.page.get_by_label("Direction").last.select_option("Approaches")
+        desk.page.get_by_label("Ramp").last.check()
+        assert [(each.direction, each.ramp) for each in newest().map.zones] == [(1, False), (-1, True)]
+        assert newest(approved=True) is None
+        desk.button("Approve map")
+        desk.shows("#map-state", "Approved by annotator-1")
+        desk.page.locator("#zones").get_by_role("button", name="Delete").last.click()
+        expect(desk.page.locator("#zones li")).to_have_count(1)
+        assert (len(newest().map.zones), len(newest(approved=True).map.zones)) == (1, 2)
