@@ -100,7 +100,7 @@ def _forecast(
     if stored:
         fits = fit_map(stored.map, neighbours, clip.provenance.get("camera_moves", []), size_px)
         fit = fits[int(fit_numbers(fits, last_frame))]
-        road = None if fit.status == "needs_new_map" else Road(stored.map, fit)
+        road = None if fit.status == "needs_new_map" else Road(stored.map, fit, size_px)
     order = wanted_s.argsort()
     answer = model.extend(track, wanted_s[order], size_px, road, neighbours)
     assert answer.radius_px is not None

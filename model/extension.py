@@ -13,9 +13,9 @@ from farlane.storage.boxes import Boxes, Floats, Label, Origin, feet
 from farlane.storage.errors import FarlaneError
 
 _HISTORY_S, _HISTORY_ROWS = 4.0, 8
-_PERSPECTIVE_WEIGHT, _PERSPECTIVE_SPREAD_PX_S, _PERSPECTIVE_LOOSENESS = 0.01, 0.5, 2.3
-_MODEL_WEIGHT = 0.15
-"""Beside 1 for a verified track that matches perfectly."""
+_PERSPECTIVE_SPREAD_PX_S, _PERSPECTIVE_LOOSENESS = 0.5, 2.3
+_BLIND_WEIGHT = 0.01
+"""Of a model or of perspective, neither of which has seen this far road. A perfectly matching verified track has 1."""
 _SAME_VEHICLE = 0.6
 """In box widths. A click farther than this from a followed box says that the pixels showed another vehicle."""
 _FOLLOWED_SIGMA_WIDTHS = 0.1
@@ -115,24 +115,26 @@ class Extension:
     def _guess(self, known: Boxes, done: int, clicked: np.ndarray, points: Floats) -> tuple[Floats, Floats]:
         """Values and their spread for the frames after the first `done`."""
         t, history = self._history(known, self.time_s[done:])
-        known_t = (known.time_s - known.time_s[-1]) * self.direction
-        recent = known_t >= t[0]
-        steady = fit_perspective(known_t[recent], _values(known.ltwh[recent])).at(t)
-        steady[:, 2:] = steady[:, 2:].clip(history[-1, 2:] / 20)
-        guesses = [
-            Guesses.one(steady, _PERSPECTIVE_WEIGHT, _PERSPECTIVE_SPREAD_PX_S * t.clip(0), _PERSPECTIVE_LOOSENESS)
-        ]
-        if self.forecast:
-            times_s = np.r_[self.track.time_s, self.time_s] * self.direction
-            columns = np.r_[_values(self.track.ltwh), _values(self.forecast.ltwh)].T
-            columns = np.vstack([columns, np.r_[np.zeros(len(self.track)), self.forecast.sigma_px]])
-            at_s = known.time_s[-1] * self.direction + t
-            sampled = np.column_stack([np.interp(at_s, times_s, column) for column in columns])
-            guesses.append(Guesses.one(sampled[:, :4], _MODEL_WEIGHT, sampled[:, 4], 1))
+        guesses = [self._modelled(self.forecast, known, t) if self.forecast else self._steady(known, t)]
         if remembered := self.memory.replays(t, history, self.direction, int(self.track.clip_id[0])):
             guesses.append(remembered)
         values, sigma_px = bend(Guesses.concat(guesses), t, history, clicked + len(history), points)
         return values[len(history) :], sigma_px[len(history) :]
+
+    def _steady(self, known: Boxes, t: Floats) -> Guesses:
+        known_t = (known.time_s - known.time_s[-1]) * self.direction
+        values = _values(known.ltwh[known_t >= t[0]])
+        path = fit_perspective(known_t[known_t >= t[0]], values).at(t)
+        path[:, 2:] = path[:, 2:].clip(values[-1, 2:] / 20)
+        return Guesses.one(path, _BLIND_WEIGHT, _PERSPECTIVE_SPREAD_PX_S * t.clip(0), _PERSPECTIVE_LOOSENESS)
+
+    def _modelled(self, forecast: Forecast, known: Boxes, t: Floats) -> Guesses:
+        times_s = np.r_[self.track.time_s, self.time_s] * self.direction
+        sigma_px = np.r_[np.zeros(len(self.track)), forecast.sigma_px]
+        columns = *_values(np.r_[self.track.ltwh, forecast.ltwh]).T, sigma_px
+        at_s = known.time_s[-1] * self.direction + t
+        sampled = np.column_stack([np.interp(at_s, times_s, column) for column in columns])
+        return Guesses.one(sampled[:, :4], _BLIND_WEIGHT, sampled[:, 4], 1)
 
     def _history(self, known: Boxes, wanted_s: Floats) -> tuple[Floats, Floats]:
         """Seconds outward from the last known row, of a few recent rows and then the wanted; and those rows' values."""

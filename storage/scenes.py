@@ -1,6 +1,8 @@
 """A workspace's scenes, and the versions of their maps."""
 
+import re
 from dataclasses import dataclass
+from itertools import count
 
 import sqlalchemy as sa
 
@@ -20,6 +22,19 @@ class StoredMap:
 def ensure_scene(db: sa.Connection, name: str) -> int:
     found = db.scalar(sa.select(scenes.c.id).where(scenes.c.name == name))
     return found or db.execute(scenes.insert().values(name=name).returning(scenes.c.id)).scalar_one()
+
+
+def add_view(db: sa.Connection, scene: str) -> str:
+    """Adds a scene for another view of this scene's camera, in the same split, and returns its name."""
+    splits = {row.name: row.split for row in db.execute(scenes.select())}
+    name = next(name for number in count(2) if (name := f"{first_view(scene)} (view {number})") not in splits)
+    db.execute(scenes.insert().values(name=name, split=splits[scene]))
+    return name
+
+
+def first_view(scene: str) -> str:
+    """The name that all the views of one camera share."""
+    return re.sub(r" \(view \d+\)$", "", scene)
 
 
 def find_scene(db: sa.Connection, name: str) -> int:

@@ -16,7 +16,7 @@ from farlane.storage.boxes import Boxes
 from farlane.storage.clips import Clip, background_key, list_clips
 from farlane.storage.errors import FarlaneError
 from farlane.storage.scene_map import MapFit, SceneMap
-from farlane.storage.scenes import StoredMap, approve_latest, find_scene, latest_map, save_map
+from farlane.storage.scenes import StoredMap, add_view, approve_latest, find_scene, latest_map, save_map
 from farlane.storage.tables import State, clips, tracks
 from farlane.storage.tracks import read_boxes
 from farlane.storage.workspace import Workspace
@@ -84,6 +84,21 @@ def approve_map(workspace: Workspace, scene: str, approver: str) -> StoredMap:
         if stored := approve_latest(db, find_scene(db, scene), approver):
             return stored
     raise FarlaneError(f"Scene '{scene}' has no map to approve. Run `farlane map propose` first.")
+
+
+def detach_clips(workspace: Workspace, scene: str, names: list[str]) -> str:
+    """Moves clips, with their tracks and reviews, to a new scene that can have a map of its own. Returns its name."""
+    with workspace.writing() as db:
+        found = {clip.name: clip.id for clip in list_clips(db, clips.c.scene_id == find_scene(db, scene))}
+        if unknown := [name for name in names if name not in found]:
+            raise FarlaneError(f"Scene '{scene}' has no clip '{unknown[0]}'. `farlane map show` lists its clips.")
+        if found.keys() <= set(names):
+            raise FarlaneError(f"Those are all the clips of '{scene}'. Give it a new map with `farlane map propose`.")
+        view = add_view(db, scene)
+        moved = clips.update().where(clips.c.id.in_([found[name] for name in names]))
+        db.execute(moved.values(scene_id=find_scene(db, view)))
+    refresh_proposal(workspace, view)
+    return view
 
 
 def _is_untouched(db: sa.Connection, scene_id: int) -> bool:

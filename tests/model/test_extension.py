@@ -121,7 +121,7 @@ def test_an_absurd_number_of_clicks_is_refused():
         plan.through(dict.fromkeys(range(126), (1.0, 1.0)))
 
 
-def test_a_models_forecast_outweighs_perspective():
+def test_a_models_forecast_takes_the_place_of_perspective():
     plan, distant = next(cases(-1))
     informed = replace(plan, forecast=Forecast(distant.ltwh, np.linspace(0, 1, 125)))
     assert informed.sources == ["model"]

@@ -79,6 +79,20 @@ def approve(
         say(f"{scene}: version {stored.version} is approved by {stored.approved_by}.")
 
 
+@commands.command()
+def detach(
+    scene: Annotated[str, typer.Argument()],
+    clips: Annotated[list[str], typer.Argument(metavar="CLIP...")],
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+) -> None:
+    """Give clips from a camera that was turned a scene and a map of their own. They stay in the same split."""
+    from farlane.pipeline.maps.scene import detach_clips
+    from farlane.storage.workspace import Workspace
+
+    view = detach_clips(Workspace(workspace), scene, clips)
+    say(f"They are now the scene '{view}'. Look at its map with `farlane map show`, then approve it.")
+
+
 def _chosen(workspace: "Workspace", names: list[str] | None) -> list[str]:
     """A misspelt name is refused before anything is done."""
     from farlane.storage.scenes import find_scene
@@ -112,3 +126,5 @@ def _describe(scene: str, survey: "MapSurvey", picture: Path) -> None:
         for clip, fits in survey.fits
         for fit in fits
     )
+    if any(fit.status == "needs_new_map" for _, fits in survey.fits for fit in fits):
+        say("`farlane map detach SCENE CLIP...` gives clips that need a new map a scene of their own.")

@@ -1,11 +1,11 @@
 import pytest
 
 from farlane.demo.simulator import CameraMove
-from farlane.pipeline.maps.scene import approve_map, refresh_proposal, save_proposal, survey_map
+from farlane.pipeline.maps.scene import approve_map, detach_clips, refresh_proposal, save_proposal, survey_map
 from farlane.storage.boxes import Boxes
 from farlane.storage.errors import FarlaneError
 from farlane.storage.scenes import latest_map, save_map
-from farlane.storage.tables import State
+from farlane.storage.tables import State, scenes
 from support.simulated import add_truth, simulated
 
 
@@ -49,6 +49,28 @@ def test_rejected_tracks_and_empty_clips_give_no_map(workspace):
         approve_map(workspace, "north", "lead-1")
 
 
+def test_clips_from_a_turned_camera_get_a_map_of_their_own_and_keep_their_split(workspace, farlane):
+    add_truth(workspace, "north", "a", simulated().truth)
+    for name in "bc":
+        add_truth(workspace, "north", name, simulated("curved", 500, camera_move=CameraMove(0, -150, 40)).truth)
+    with workspace.writing() as db:
+        save_map(db, 1, simulated().scene_map, approved_by="lead-1")
+        db.execute(scenes.update().values(split="test"))
+
+    def statuses(scene):
+        return [(clip.name, fit.status) for clip, fits in survey_map(workspace, scene).fits for fit in fits]
+
+    assert statuses("north") == [("a", "fits"), ("b", "needs_new_map"), ("c", "needs_new_map")]
+    for names, message in ((["b", "x"], "no clip 'x'"), (["a", "b", "c"], "all the clips")):
+        with pytest.raises(FarlaneError, match=message):
+            detach_clips(workspace, "north", names)
+    assert "'north (view 2)'" in farlane("map", "detach", "north", "b", "c", "-w", workspace.folder).stdout
+    assert statuses("north (view 2)") == [("b", "fits"), ("c", "fits")]
+    assert detach_clips(workspace, "north (view 2)", ["c"]) == "north (view 3)"
+    with workspace.reading() as db:
+        assert [scene.split for scene in db.execute(scenes.select())] == ["test"] * 3
+
+
 def test_propose_show_and_approve_by_command(workspace, farlane, tmp_path):
     clip = add_truth(workspace, "北 [1]", "still", simulated().truth)
     add_truth(workspace, "北 [1]", "nudged", simulated(frames=400, camera_move=CameraMove(0, 20, 0)).truth)
@@ -60,7 +82,7 @@ def test_propose_show_and_approve_by_command(workspace, farlane, tmp_path):
     assert "quiet: too few tracks" in command("propose").stdout
     shown = command("show").stdout
     assert "北 [1]: version 1, proposed, not approved" in shown
-    assert ["moved" in line for line in shown.splitlines() if "nudged" in line or "still" in line] == [False, True]
+    assert ["moved" in line for line in shown.splitlines() if "nudged" in line or "still" in line] == [True, False]
     assert (tmp_path / "maps" / "北 [1].png").read_bytes().startswith(b"\x89PNG")
     refused = command("approve", "北 [1]", "nort", check=False)
     assert refused.returncode == 1
