@@ -50,7 +50,8 @@ def export_release(
     if workspace.store.remote and "://" not in release:
         # The GPU worker may be another machine.
         release = export.export_release(workspace).location
-    trainings = [_hand_off(release, exported.content_hash, model, preset) for model in get_args(ModelName)]
+    models = sorted(get_args(ModelName), key=lambda model: model != "perspective-net")  # The quicker one first.
+    trainings = [_hand_off(release, exported.content_hash, model, preset) for model in models]
     show_table("hand-off", trainings, "Trainings")
     return summary
 
@@ -58,9 +59,12 @@ def export_release(
 def _hand_off(release: str, content_hash: str, model: ModelName, preset: PresetName) -> dict[str, str]:
     name = run_name(model, preset, seed=0)
     out = default_folder(release, content_hash, "runs", name)
-    run = server().start("train-model", f"{content_hash}-{name}", release=release, model=model, preset=preset, out=out)
+    parameters = {"release": release, "model": model, "preset": preset, "out": out}
+    run = server().start("train-model", f"{content_hash}-{name}", **parameters)
     if run.state in ("FAILED", "CRASHED", "CANCELLED"):
+        server().request("PATCH", f"/flow_runs/{run.id}", {"parameters": parameters})
         server().set_state(run.id, "SCHEDULED", "Handed off again, to go on from its checkpoint.")
+        run = server().read(run.id)
     verb = "was trained on this release already by" if run.state == "COMPLETED" else "is handed off to"
     say(f"{model} {verb} the run {run.name}, in {run.parameters['out']}")
     return {"model": model, "run": run.id, "out": run.parameters["out"]}

@@ -1,5 +1,6 @@
 """What every flow shares: its paths, its progress and tables on Prefect's page, its sign of life, and its failure."""
 
+import logging
 import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -14,6 +15,7 @@ import httpx
 from prefect import Flow, flow, get_client, get_run_logger
 from prefect.artifacts import create_progress_artifact, create_table_artifact, update_progress_artifact
 from prefect.deployments import run_deployment
+from prefect.exceptions import FailedRun
 from prefect.runtime import flow_run
 from prefect.states import Completed, Failed, State
 from pydantic import Field
@@ -26,6 +28,9 @@ from farlane.storage.workspace import Workspace
 
 Location = Annotated[str, Field(json_schema_extra={"not": {"type": "string", "pattern": "://[^?]*@"}})]
 """A path or an s3:// URL. The server refuses a URL with a key in it, and so never stores one."""
+
+STEP_PERCENT = 5
+"""Each change of the progress bar is a line in the terminal of whoever watches the run."""
 
 _progress: ContextVar[list[float]] = ContextVar("progress")
 
@@ -43,6 +48,7 @@ def farlane_flow(job: Callable[..., str]) -> Flow[..., State]:
             message = job(*arguments, **options)
         except (FarlaneError, OSError) as error:
             get_run_logger().error("%s", error)
+            logging.getLogger("prefect.flow_runs").addFilter(_is_not_the_same_again)
             return Failed(message=str(error))
         else:
             progress("", 1, 1)
@@ -53,6 +59,11 @@ def farlane_flow(job: Callable[..., str]) -> Flow[..., State]:
             pulse.join(BEAT_S)
 
     return flow(name=job.__name__.replace("_", "-"), persist_result=False)(run)
+
+
+def _is_not_the_same_again(record: logging.LogRecord) -> bool:
+    """Prefect's engine follows a failed state with a traceback of its own code."""
+    return not (record.exc_info and record.exc_info[0] is FailedRun)
 
 
 def progress(what: str, done: float, total: float) -> None:
@@ -68,9 +79,9 @@ def _pulse(ended: threading.Event) -> None:
             last = ended.is_set()
             with suppress(httpx.HTTPError):
                 client.update_flow_run_labels(flow_run.id, {BEAT_LABEL: beat})
-                artifact = artifact or create_progress_artifact(0.0, description="Progress")
-                if (percent := _progress.get()[0]) != shown:
-                    update_progress_artifact(artifact, percent)  # type: ignore[arg-type]
+                artifact = artifact or create_progress_artifact(0.0, description="0%")
+                if (percent := _progress.get()[0] // STEP_PERCENT * STEP_PERCENT) != shown:
+                    update_progress_artifact(artifact, percent, f"{percent:.0f}%")
                     shown = percent
             if last:
                 return

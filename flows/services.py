@@ -149,6 +149,8 @@ def _environment(workspace: Workspace, prefect: Prefect) -> dict[str, str]:
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(cache_folder() / "prefect-ui"),
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
         "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": prefect.page_url,
+        "PREFECT_SERVER_LOGS_STREAM_OUT_ENABLED": "true",  # With the next, `--watch` shows what a run says.
+        "PREFECT_SERVER_LOGS_STREAM_PUBLISHING_ENABLED": "true",
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
         "no_proxy": f"{os.environ.get('no_proxy') or os.environ.get('NO_PROXY', 'localhost')},127.0.0.1",
         **({LOGIN_VARIABLE: login, "PREFECT_SERVER_API_AUTH_STRING": login} if login else {}),

@@ -40,9 +40,10 @@ def killed(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FARLANE_CACHE", str(home / "cache"))
         with running_up(workspace.folder, cwd=home) as up:
-            release = up.run("export-release", out="first", train=False).message.split()[-1]
-            training = up.server.start("train-model", release=release, preset="tiny", out="run", options={"epochs": 20})
-            freeze(up, training, (home / "run" / CHECKPOINT).exists)
+            handed_off = up.server.table(up.run("export-release", out="first", preset="tiny"), "hand-off")
+            training, other = (up.server.read(row["run"]) for row in handed_off)
+            up.server.set_state(other.id, "COMPLETED", "One model is enough for this test.")
+            freeze(up, training, Path(training.parameters["out"], CHECKPOINT).exists)
             export = up.server.start("export-release", out="second", train=False)
             freeze(up, export, lambda: list(home.glob("cache/exports/.partial-*/*")))
             ingest = up.server.start("ingest-videos", folder="videos", detector="motion")
@@ -90,12 +91,14 @@ def test_a_killed_ingest_resumes_near_where_it_stopped_with_each_tracklet_once(k
     assert clip_boxes(killed.workspace, "long") == clip_boxes(undisturbed, "long")
 
 
-def test_a_killed_training_goes_on_from_its_checkpoint(killed):
+def test_a_killed_training_is_handed_off_again_and_goes_on_from_its_checkpoint(killed):
     from farlane.model.learner import checkpoint_record
 
-    before = checkpoint_record(killed.home / "run" / CHECKPOINT)
-    assert 0 < len(before.history) < 20
-    again(killed.up, "train-model", killed.training)
-    after = read_run(killed.home / "run")
-    assert len(after.history) == 20 and after.history[: len(before.history)] == before.history
-    assert not partial_files(killed.home / "run")
+    folder = Path(killed.training.parameters["out"])
+    before = checkpoint_record(folder / CHECKPOINT).history
+    assert "its worker was killed" in killed.up.ended(killed.training, "CRASHED").message
+    killed.up.run("export-release", out="first", preset="tiny")
+    killed.up.ended(killed.training)
+    after = read_run(folder).history
+    assert 0 < len(before) < len(after) and after[: len(before)] == before
+    assert not partial_files(folder)

@@ -12,7 +12,7 @@ def write_clip(path, seed, frames=100):
 
 def add_verified_scenes(workspace, count=3):
     for number in range(count):
-        simulation = simulated(frames=600, view=number + 1, seed=number)
+        simulation = simulated(frames=450, vehicles_per_minute=40, view=number + 1, seed=number)
         clip = add_truth(workspace, f"verified-{number}", "clip", simulation.truth, State.VERIFIED)
         with workspace.writing() as db:
             save_map(db, clip.scene_id, simulation.scene_map, approved_by="lead-1")
