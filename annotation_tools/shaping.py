@@ -29,11 +29,9 @@ def with_boundary(track: Boxes, frame: int) -> Boxes:
 
 
 def joined(*parts: Boxes) -> Boxes:
-    """One box a frame: a placed one beats a seen one, which beats a guess. Between equals the earlier part wins."""
+    """One box a frame. Where parts overlap the earlier one holds throughout: a mixture of two would zigzag."""
     rows = Boxes.concat(parts)
     rows = rows.with_columns(track_id=rows.track_id[0])
-    guessed = np.isin(rows.origin, (Origin.INTERPOLATED, Origin.RECONSTRUCTED))
-    rows = rows[np.lexsort((guessed, rows.origin != Origin.MANUAL, rows.frame))]
     return rows[np.unique(rows.frame, return_index=True)[1]]
 
 

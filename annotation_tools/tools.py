@@ -113,7 +113,7 @@ class Split(BaseModel):
 
 
 class Merge(BaseModel):
-    """The first track takes the second's rows, and the gap between them is filled."""
+    """The first track takes the second's rows where it has none or only a guess, and the gap between them is filled."""
 
     kind: Literal["merge"]
 
@@ -121,7 +121,8 @@ class Merge(BaseModel):
         kept, merged = change.two()
         one, other = kept.boxes(), merged.boxes()
         gap = min(one.frame[-1], other.frame[-1]), max(one.frame[0], other.frame[0])
-        both = shaping.filled(shaping.joined(one, other), change.times(), *gap)
+        seen = one[(one.origin != Origin.RECONSTRUCTED) | ~np.isin(one.frame, other.frame)]
+        both = shaping.filled(shaping.joined(seen, other), change.times(), *gap)
         change.reshape(kept, shaping.with_one_boundary(both))
         change.reopen(merged)
         kept.now.corrections = merged.now.corrections | kept.now.corrections

@@ -55,6 +55,7 @@ function facts({ boxes, recedes, vehicle_class }) {
 /** @param {Track} track */
 function notes(track) {
   const [first, last] = span(track.boxes);
+  const reshaped = track.history.some(({ kind }) => kind !== "skip");
   const missing = last + 1 - first - track.boxes.frame.length;
   return h(
     "ul",
@@ -63,7 +64,10 @@ function notes(track) {
     track.comment && note("remark", track.comment),
     track.state === "checking" && note("remark", "Accepted once. Correct what you would, then accept or reject it."),
     ...track.checks.map(describeCheck),
-    ...track.reasons.map((reason) => note("doubt", ...withFrameLinks(reason[0].toUpperCase() + reason.slice(1)))),
+    reshaped && track.reasons.length > 0 && h("small", { className: "faint" }, "Noted before review:"),
+    ...track.reasons.map((reason) =>
+      note(reshaped ? "past" : "doubt", ...withFrameLinks(reason[0].toUpperCase() + reason.slice(1))),
+    ),
     missing > 0 && note("doubt", `${counted(missing, "frame")} without a box`),
     !track.reasons.length && !missing && track.state === "candidate" && note("fine", "Nothing doubtful was found"),
   );

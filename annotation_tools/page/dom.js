@@ -31,7 +31,7 @@ export const faint = (text) => h("span", { className: "faint" }, text);
 /** @param {string} state @param {string} [text] */
 export const badge = (state, text = state) => h("span", { className: `badge ${state}` }, text);
 
-/** @param {"fine" | "doubt" | "fault" | "remark"} tone @param {Child[]} text */
+/** @param {"fine" | "doubt" | "fault" | "remark" | "past"} tone @param {Child[]} text */
 export const note = (tone, ...text) => h("li", { className: tone }, ...text);
 
 /** @param {string} label @param {() => unknown} onclick @param {string} [key] @param {string} [className] */

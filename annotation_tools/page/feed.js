@@ -27,9 +27,9 @@ let upcomingId = 0;
 
 const openIds = () => (editor.track ? [editor.track.id] : []);
 
-/** @returns {Promise<Ready | null>} */
-async function takeOne() {
-  const [track] = (await lease(openIds, { take: 1, wanted, passed: passed.slice(-MOST_PASSED) })).tracks;
+/** @param {() => number[]} keep @returns {Promise<Ready | null>} */
+async function takeOne(keep) {
+  const [track] = (await lease(keep, { take: 1, wanted, passed: passed.slice(-MOST_PASSED) })).tracks;
   if (!track) return null;
   upcomingId = track.id;
   const first = await firstShot(track.clip, track.boxes.frame[0]);
@@ -68,12 +68,12 @@ export function show(track, first) {
 export const next = () =>
   exclusively(async () => {
     passed.push(...openIds());
-    const ready = (await upcoming) ?? (await takeOne());
+    const ready = (await upcoming) ?? (await takeOne(() => []));
     if (ready) show(ready.track, ready.first);
     else editor.track = editor.playhead.shown = null;
     byId("bench").hidden = !ready;
     byId("nothing").hidden = Boolean(ready);
-    upcoming = ready && takeOne().catch(() => null);
+    upcoming = ready && takeOne(openIds).catch(() => null);
     if (!ready && !byId("review").hidden) history.replaceState(null, "", "#review");
   });
 

@@ -70,7 +70,9 @@ addEventListener("keydown", (event) => {
     event.preventDefault();
     return toggleHelp();
   }
-  if (document.querySelector("dialog[open]") || document.activeElement?.matches(TYPING)) return;
+  const field = /** @type {HTMLElement} */ (event.target);
+  if (document.querySelector("dialog[open]") || field.closest("form")) return;
+  if (field.matches(TYPING)) return ["Enter", "Escape"].includes(event.key) ? field.blur() : undefined;
   obey(view?.commands?.() ?? [], event, view?.locked?.());
 });
 // A control gives the keys back once it has been used, or the next Enter would press it again.

@@ -13,8 +13,9 @@ import { send } from "./outbox.js";
 import { strip } from "./strip.js";
 import { Viewport } from "./viewport.js";
 
-const CARD_REM = 8;
-const HEADING_REM = 8;
+const BESIDE_STRIP_REM = 9.8;
+const ABOVE_STRIP_REM = 3;
+const MOST_ROWS = 12;
 
 /** @type {Filter} */
 const wanted = { state: "candidate", cleanest_first: true };
@@ -32,15 +33,20 @@ function drawButton() {
   byId("sheet-accept").disabled = !cards.length;
 }
 
-/** As many as fit on the screen. */
+/** As many as fit on the screen, in two columns of eight crops. */
+function cardsThatFit() {
+  const rem = parseFloat(getComputedStyle(document.body).fontSize);
+  const { top, width } = byId("sheet-cards").getBoundingClientRect();
+  const rowHeight = (width / 2 - BESIDE_STRIP_REM * rem) / 8 + ABOVE_STRIP_REM * rem;
+  return 2 * Math.min(Math.max(Math.floor((innerHeight - top) / rowHeight), 1), MOST_ROWS);
+}
+
 async function load() {
   const turn = (loading = {});
-  const rem = parseFloat(getComputedStyle(document.body).fontSize);
-  const take = 2 * Math.min(Math.max(Math.floor((innerHeight / rem - HEADING_REM) / CARD_REM), 1), 12);
   cards = [];
   fill(byId("sheet-cards"));
   drawButton();
-  const { tracks } = await lease(() => [], { take, wanted, passed });
+  const { tracks } = await lease(() => [], { take: cardsThatFit(), wanted, passed });
   if (turn !== loading) return;
   if (!tracks.length)
     fill(byId("sheet-cards"), h("div", { className: "empty" }, h("h1", {}, "No more candidates here")));
@@ -60,8 +66,8 @@ async function addCard(track) {
     { className: "bar" },
     tick,
     `Track ${track.number}`,
-    about,
     doubts,
+    about,
     h("a", { href: `#review/${track.id}` }, "Open"),
   );
   const [route, card] = [h("canvas"), h("label", { className: "sheet-card" })];

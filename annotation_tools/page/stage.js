@@ -4,15 +4,16 @@
  * @import {Shot} from "./frames.js"
  */
 
-import { MANUAL, ORIGINS, bottomCentre, boxOn, centre, lookOf, nearestRow } from "./boxes.js";
+import { MANUAL, ORIGINS, bottomCentre, boxOn, centre, holds, lookOf, nearestRow } from "./boxes.js";
 import { byId } from "./dom.js";
 import { editor } from "./editor.js";
 import { Viewport } from "./viewport.js";
 
 const ZOOMS = [2, 3, 4, 6, 8, 12, 16, 24, 32];
-const HIGHEST_AUTOMATIC_ZOOM = 16;
+const HIGHEST_AUTOMATIC_ZOOM = 12;
 const ZOOM_WITHOUT_TRACK = 6;
-const BOX_SHARE = 0.4;
+const BOX_SHARE = 0.3;
+const LABELLED_FROM_SCREEN_PX = 30;
 const SIGMAS_HOLDING_90_PERCENT = 2.15;
 const MOVEMENT_SHOWN_FRAMES = 3;
 const DASH = [5, 3];
@@ -86,6 +87,7 @@ function drawRoute() {
 
 /** @param {Viewport} view */
 function drawOthers(view) {
+  const own = editor.current?.box;
   const picking = editor.mode === "merge" || editor.mode === "swap";
   for (const other of editor.neighbours) {
     const box = boxOn(other, editor.frame);
@@ -93,7 +95,8 @@ function drawOthers(view) {
     const likely = (picking ? editor.choices : (editor.track?.partners ?? [])).some(({ id }) => id === other.id);
     const colour = likely ? "#ff8fc7" : other.state === "verified" ? "#9fe0b9" : "#dfe6f0";
     view.box(box, { colour: `${colour}a0` });
-    if (likely || box[2] * view.zoom > 24)
+    const hidesOwn = own && holds(own, [box[0], box[1]], LABELLED_FROM_SCREEN_PX / view.zoom);
+    if (likely || (box[2] * view.zoom > LABELLED_FROM_SCREEN_PX && !hidesOwn))
       view.label(box, `${other.number}${other.state === "verified" ? " ✓" : ""}`, colour);
   }
   for (const movement of editor.movements ?? []) {
