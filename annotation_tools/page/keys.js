@@ -35,7 +35,7 @@ export function keyName(event) {
 }
 
 /** @param {Command} command */
-export const isEnabled = (command) => Boolean(command.enabled?.() ?? true);
+export const isEnabled = (command) => !command.enabled || Boolean(command.enabled());
 
 /** @param {Command[]} commands @param {KeyboardEvent} event @param {boolean} [locked] */
 export function obey(commands, event, locked) {

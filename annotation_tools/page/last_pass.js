@@ -51,15 +51,17 @@ function entry(clip, movement) {
   const row = areas.indexOf(Math.max(...areas));
   const [[first, last], box] = [span(movement), movement.ltwh[row]];
   const onclick = async () => {
+    for (const other of byId("pass-list").children) other.ariaCurrent = other === item ? "true" : null;
     show(null, await shot(clip, movement.frame[row]));
     Object.assign(editor, { focus: centre(box) }).changed();
   };
   const size = faint(`${Math.round(box[2])} px wide`);
-  return h(
+  const item = h(
     "li",
     {},
     h("a", { onclick }, h("span", {}, `${clock(first / clip.fps)} `, faint(`frames ${first}–${last}`)), size),
   );
+  return item;
 }
 
 /** A place leaves the list once a track has been drawn over most of it. */

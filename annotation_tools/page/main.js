@@ -52,10 +52,10 @@ function toggleHelp() {
   const line = (/** @type {Command} */ { keys, help }) => {
     const shown =
       keys.length > 2
-        ? `${keys[0]} ${keys
+        ? `${keys[0]}${keys
             .slice(1)
             .map((key) => key.at(-1))
-            .join(" ")}`
+            .join("")}`
         : keys[0];
     return h("p", {}, h("kbd", {}, shown), help);
   };

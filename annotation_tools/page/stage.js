@@ -102,7 +102,7 @@ function drawOthers(view) {
   for (const movement of editor.movements ?? []) {
     const row = nearestRow(movement, editor.frame);
     if (Math.abs(movement.frame[row] - editor.frame) > MOVEMENT_SHOWN_FRAMES) continue;
-    view.box(movement.ltwh[row], { colour: "#ff7070", width: 1.5, dash: [2, 2], halo: true });
+    view.box(movement.ltwh[row], { colour: "#ff7070", width: 2, dash: [6, 3], halo: true });
   }
   const firstVersion = editor.track?.first_version && boxOn(editor.track.first_version, editor.frame);
   if (firstVersion) {
