@@ -1,5 +1,7 @@
 """What the training loop asks of a model, and the checkpoint that lets it go on after a kill."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
@@ -8,6 +10,7 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from farlane.model.options import TrainingOptions
 from farlane.model.runs import History, RunRecord
 from farlane.storage.files import appearing_whole
 
@@ -46,6 +49,17 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     """bfloat16 on a GPU that has it. Its range is float32's, so the loss needs no scaling."""
     enabled = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.autocast(device.type, torch.bfloat16, enabled=enabled, cache_enabled=False)
+
+
+@contextmanager
+def threads_for(options: TrainingOptions) -> Iterator[None]:
+    """One, but for the paper's large network. The others gain little from more, and crawl if a core is busy."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(before if (options.model, options.preset) == ("map-rstnet", "paper") else 1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def copy_weights(network: nn.Module) -> Weights:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -11,7 +12,7 @@ from farlane.storage.errors import FarlaneError
 ModelName = Literal["map-rstnet", "perspective-net"]
 PresetName = Literal["auto", "paper", "compact", "tiny"]
 Study = Literal["ablation", "sensitivity"]
-_MAP_RSTNET_ONLY = ("map_features", "offsets", "refresh", "step_limit", "refresh_interval", "boundary_weight")
+_OF_BOTH_MODELS = {"model", "preset", "seed", "observed_frames", "distant_frames", "epochs"}
 
 
 class NothingToTrain(FarlaneError):
@@ -30,31 +31,35 @@ class TrainingOptions(BaseModel):
 
     model: ModelName = "perspective-net"
     preset: PresetName = "auto"
-    seed: int = Field(0, ge=0, lt=2**31)
-    observed_frames: int = Field(60, ge=2, le=1500)
-    distant_frames: int = Field(125, ge=1, le=1500)
-    epochs: int | None = Field(None, ge=1)
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    observed_frames: int = Field(default=60, ge=2, le=1500)
+    distant_frames: int = Field(default=125, ge=1, le=1500)
+    epochs: int | None = Field(default=None, ge=1)
 
     map_features: bool = True
     offsets: bool = True
     refresh: bool = True
-    step_limit: float = Field(0.04, gt=0)
-    refresh_interval: int = Field(1, ge=1)
-    boundary_weight: float = Field(40, ge=0)
+    step_limit: float = Field(default=0.04, gt=0)
+    refresh_interval: int = Field(default=1, ge=1)
+    boundary_weight: float = Field(default=40, ge=0)
+    y_weight: float | None = Field(default=None, gt=0)
+    """None is the preset's, as with `epochs`."""
 
     @model_validator(mode="after")
     def _suits_the_model(self) -> Self:
-        for name in _MAP_RSTNET_ONLY if self.model != "map-rstnet" else ():
-            if getattr(self, name) != type(self).model_fields[name].default:
-                raise ValueError(f"{name} is an option of map-rstnet only")
+        if self.model != "map-rstnet" and (given := self.model_dump(exclude_defaults=True, exclude=_OF_BOTH_MODELS)):
+            raise ValueError(f"for map-rstnet only: {', '.join(given)}")
         return self
 
     def with_changes(self, **changes: Any) -> Self:
+        for name in changes.keys() - type(self).model_fields.keys():
+            nearest = get_close_matches(name, type(self).model_fields, n=1, cutoff=0)[0]
+            raise FarlaneError(f"There is no training option '{name}'. Did you mean '{nearest}'?")
         try:
             return type(self)(**self.model_dump() | changes)
         except ValidationError as error:
             problem = error.errors()[0]
-            raise FarlaneError(f"Training option {' '.join(map(str, problem['loc']))}: {problem['msg']}") from None
+            raise FarlaneError(": ".join(["Training options", *map(str, problem["loc"]), problem["msg"]])) from None
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,7 @@ class MapRstnetSize:
     batches: int | None = None
     """In an epoch. None is one pass over the windows."""
     y_weight: float = 1.0
+    """Of y against u in the loss. With the paper's 1, a pixel of height hardly counts beside one across the road."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +89,7 @@ class PerspectiveNetSize:
 MAP_RSTNET_SIZES = {
     "paper": MapRstnetSize(hidden=256, dropout=0.3, stride=1, learning_rate=7e-5, epochs=100, reach_frames=None),
     "compact": MapRstnetSize(
-        64, 0.0, stride=12, learning_rate=3e-3, epochs=20, reach_frames=30, batches=150, y_weight=8
+        64, 0.0, stride=12, learning_rate=3e-3, epochs=16, reach_frames=30, batches=150, y_weight=8
     ),
     "tiny": MapRstnetSize(32, 0.0, stride=12, learning_rate=5e-3, epochs=6, reach_frames=30, batches=25, y_weight=8),
 }

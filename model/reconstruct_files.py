@@ -57,7 +57,7 @@ def reconstruct(
         progress(clip.name, number, count)
         clip = replace(clip, boxes=observed_rows(clip.boxes))
         if clip.scene_map and not clip.fits:
-            clip = replace(clip, fits=fit_map(clip.scene_map, clip.boxes))
+            clip = replace(clip, fits=fit_map(clip.scene_map, clip.boxes, size_px=clip.size_px))
         boxes, radius_px, unmapped = continue_clip(model, clip, seconds)
         if unmapped:
             done.notes.append(f"{clip.name}: {unmapped:,} tracks were left out, as this model needs a map that fits.")
@@ -108,6 +108,8 @@ def _open(
         release = open_release(path)
         return clips_in(release, release.splits), len(release.clips), "parquet", 0
     path = Path(path)
+    if not path.exists():
+        raise FarlaneError(f"{path} does not exist.")
     if is_lorft(path):
         folder = LorftFolder(path)
         return _lorft_clips(folder), sum(bool(rows) for _, _, rows in folder.clip_folders()), "mot", _LORFT_SPARE_S

@@ -9,16 +9,16 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from farlane.model.clips import MappedClip
-from farlane.model.learner import best_device
+from farlane.model.learner import best_device, threads_for
 from farlane.model.map_rstnet import predictor as map_rstnet
 from farlane.model.map_rstnet.network import MapRstnet
 from farlane.model.options import PERSPECTIVE_NET_SIZES
 from farlane.model.perspective_net import predictor as perspective_net
 from farlane.model.perspective_net.network import PerspectiveNet
-from farlane.model.prediction import Predictor
+from farlane.model.prediction import Prediction, Predictor
 from farlane.model.road import Road
 from farlane.model.runs import WEIGHTS, read_run
-from farlane.model.traffic import Traffic, observed_rows, outward
+from farlane.model.traffic import Ints, Traffic, observed_rows, outward
 from farlane.storage.boxes import Boxes, Floats
 from farlane.storage.errors import FarlaneError
 from farlane.storage.scene_map import APPROACHES, RECEDES
@@ -39,19 +39,23 @@ class Reconstructor:
         options = self.record.options
         self.needs_map = options.model == "map-rstnet" and options.map_features
         self.horizon_s = options.distant_frames / MODEL_FPS
-        self.predict: Predictor
+        self._predict: Predictor
         network: MapRstnet | PerspectiveNet
         if options.model == "map-rstnet":
             network = MapRstnet(options).to(best_device())
-            self.predict = partial(map_rstnet.predict, network)
+            self._predict = partial(map_rstnet.predict, network)
         else:
             size = PERSPECTIVE_NET_SIZES[options.preset]
             network = PerspectiveNet(size.members, size.width)
-            self.predict = partial(perspective_net.predict, network, options.distant_frames)
+            self._predict = partial(perspective_net.predict, network, options.distant_frames)
         try:
             network.eval().load_state_dict(load_file(Path(run) / WEIGHTS))
         except (SafetensorError, RuntimeError) as error:
             raise FarlaneError(f"{Path(run) / WEIGHTS} is damaged, or belongs to another run. Train again.") from error
+
+    def predict(self, traffic: Traffic, index: Ints) -> Prediction:
+        with threads_for(self.record.options):
+            return self._predict(traffic, index)
 
     def extend(
         self,

@@ -42,16 +42,6 @@ class Section:
         return (x - self.left_x) / self.width_px
 
 
-@dataclass(frozen=True)
-class Match:
-    """For each point, the zone that suits it best. Where `valid` is false even that one is too far away."""
-
-    zone: NDArray[np.intp]
-    section: Section
-    u: Floats
-    valid: NDArray[np.bool_]
-
-
 class Road:
     """A scene map as it lies in one clip."""
 
@@ -72,7 +62,7 @@ class Road:
     def table(self) -> Floats:
         """(zones, TABLE_ROWS, 4): the fields of `Section`. Networks read this on their own device."""
         y = np.linspace(0, self.size_px[1], TABLE_ROWS)
-        return np.stack([_cut(*lines, y, _NARROWEST * self.size_px[0]) for lines in self.lines])
+        return np.stack([_cut(lines, y, _NARROWEST * self.size_px[0]) for lines in self.lines])
 
     @cached_property
     def far_y(self) -> Floats:
@@ -96,7 +86,7 @@ class Road:
         share = (row - above).clip(0, 1)[..., None]
         zone = np.asarray(zone)
         cut = self.table[zone, above] * (1 - share) + self.table[zone, above + 1] * share
-        return Section(cut[..., 0], cut[..., 1], cut[..., 2], cut[..., 3] > 0.999)
+        return Section(cut[..., 0], cut[..., 1], cut[..., 2], (cut[..., 3] > 0.999) & (row <= TABLE_ROWS - 1))
 
     def carries(self, direction: ArrayLike | None) -> NDArray[np.bool_]:
         """(..., zones). A ramp may carry either direction: one drawn ramp often stands for two."""
@@ -104,7 +94,7 @@ class Road:
             return np.ones_like(self.ramp)
         return (np.asarray(direction)[..., None] == self.direction) | self.ramp
 
-    def mismatch(self, points: Floats, direction: ArrayLike | None, heading: Floats | None = None) -> Floats:
+    def _mismatch(self, points: Floats, direction: ArrayLike | None, heading: Floats | None = None) -> Floats:
         """(..., zones): how badly each zone suits each point. Infinite where it cannot be that zone at all."""
         cuts = self.section(np.arange(len(self.names)), points[..., 1:])
         outside = (np.abs(cuts.lateral(points[..., :1]) - 0.5) - 0.5).clip(0)
@@ -113,23 +103,14 @@ class Road:
             cost += _HEADING_COST_PER_RAD * np.abs(wrap(heading[..., None] - cuts.heading))
         return np.where(cuts.valid & (outside <= VERGE) & self.carries(direction), cost, np.inf)
 
-    def match(self, points: Floats, direction: ArrayLike | None = None, heading: Floats | None = None) -> Match:
-        """Map matching by proximity, traffic direction and heading. `points` is (..., 2); the others are (...,).
-
-        `heading` is that of travel away from the camera, as `headings` gives it for points from near to far.
-        """
-        cost = self.mismatch(points, direction, heading)
-        zone = cost.argmin(-1)
-        section = self.section(zone, points[..., 1])
-        return Match(zone, section, section.lateral(points[..., 0]), np.isfinite(cost.min(-1)))
-
     def zone_along(self, points: Floats, direction: ArrayLike, heading: Floats | None = None) -> NDArray[np.intp]:
-        """(N,): the one zone that suits each path (N, T, 2) best, its last point counting most.
+        """Map matching by proximity, traffic direction and heading: the zone (N,) that suits each path (N, T, 2) best.
 
-        A path that no zone suits gets the carriageway of its direction. `heading` is (N, T).
+        The last point counts most. A path that no zone suits gets the carriageway of its direction, so ask `section`
+        or `on_road` whether it lies there. `heading` (N, T) is what `headings` gives for points from near to far.
         """
         direction = np.asarray(direction)[:, None]
-        cost = self.mismatch(points, direction, heading).clip(max=_NO_MATCH_COST)
+        cost = self._mismatch(points, direction, heading).clip(max=_NO_MATCH_COST)
         return (cost.mean(1) + cost[:, -1] / 2 + _RAMP_COST * (self.ramp | (self.direction != direction))).argmin(-1)
 
     def inside(self, points: Floats, margin_px: float = 0.0) -> NDArray[np.bool_]:
@@ -139,7 +120,7 @@ class Road:
 
     def on_road(self, points: Floats, direction: ArrayLike | None = None, margin_px: float = 1.0) -> NDArray[np.bool_]:
         """(...,): whether each point lies in a zone that carries its direction."""
-        return (self.inside(points, margin_px) & self.carries(direction)).any(-1)
+        return np.asarray((self.inside(points, margin_px) & self.carries(direction)).any(-1))
 
 
 def headings(points: Floats) -> Floats:
@@ -172,13 +153,16 @@ def _reaching(line: Floats, near_y: float) -> Floats:
     return np.vstack([line[0] + step * (near_y - line[0, 1]) / step[1], line])
 
 
-def _cut(left: Floats, right: Floats, centre: Floats, y: Floats, narrowest_px: float) -> Floats:
+def _cut(lines: list[Floats], y: Floats, narrowest_px: float) -> Floats:
+    left, right, centre = lines
     near_y = max(left[0, 1], right[0, 1])
     near_y = y[-1] if near_y > 0.9 * y[-1] else near_y
     left, right, centre = (_rising(_reaching(line, near_y))[::-1] for line in (left, right, centre))
     sides = np.stack([np.interp(y, line[:, 1], line[:, 0]) for line in (left, right)])
     width = np.ptp(sides, axis=0)
-    heading = np.interp(y, centre[:, 1], headings(centre[::-1])[::-1])
+    on_centreline = y.clip(centre[0, 1] + 0.5, centre[-1, 1] - 0.5)
+    above, below = (np.interp(on_centreline + half_row, centre[:, 1], centre[:, 0]) for half_row in (-0.5, 0.5))
+    heading = np.arctan(above - below)
     valid = (y >= max(left[0, 1], right[0, 1])) & (y <= min(left[-1, 1], right[-1, 1])) & (width >= narrowest_px)
     rows = np.arange(len(y))
     nearest = np.interp(rows, rows[valid], rows[valid]).astype(np.intp) if valid.any() else rows

@@ -11,7 +11,7 @@ from farlane.storage.files import appearing_whole
 from farlane.storage.formats.documents import read_json
 
 RECORD, WEIGHTS, CURVES, CHECKPOINT = "run.json", "weights.safetensors", "curves.png", "checkpoint.safetensors"
-History = list[dict[str, float]]
+History = list[dict[str, int | float]]
 """A row for each epoch."""
 
 

@@ -1,7 +1,8 @@
 """Trains a model on a release, an epoch at a time, so that a killed run goes on to the very same result."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import torch
@@ -17,9 +18,10 @@ from farlane.model.learner import (
     restore_checkpoint,
     save_checkpoint,
     save_tensors,
+    threads_for,
 )
 from farlane.model.map_rstnet.learning import MapRstnetLearner
-from farlane.model.options import TrainingOptions
+from farlane.model.options import NothingToTrain, TrainingOptions
 from farlane.model.perspective_net.learning import PerspectiveNetLearner
 from farlane.model.runs import RunRecord
 from farlane.storage.errors import FarlaneError
@@ -44,8 +46,7 @@ def train(
         options = options.with_changes(preset="paper" if device.type == "cuda" else "compact")
         if device.type == "cpu":
             notes.append("There is no GPU, so training ran on the CPU with the preset 'compact'.")
-    out.mkdir(parents=True, exist_ok=True)
-    with FileLock(out / ".lock"), torch.random.fork_rng():
+    with _claimed(out), threads_for(options), torch.random.fork_rng():
         earlier = _earlier_run(out, release, options)
         if earlier and (out / runs.RECORD).exists():
             return earlier
@@ -66,6 +67,20 @@ def train(
         )
         _run_epochs(learner, record, out, started - record.seconds, progress)
         return record
+
+
+@contextmanager
+def _claimed(out: Path) -> Iterator[None]:
+    """A second training of the same run waits for the first. One that never starts leaves no folder."""
+    lock = out / ".lock"
+    try:
+        with FileLock(lock):
+            yield
+    except NothingToTrain:
+        lock.unlink(missing_ok=True)
+        with suppress(OSError):
+            out.rmdir()
+        raise
 
 
 def _earlier_run(out: Path, release: Release, options: TrainingOptions) -> RunRecord | None:

@@ -73,6 +73,6 @@ def find_cases(
             index = np.flatnonzero([track.track_id in references for track in traffic.tracks])
             blind = replace(traffic, tracks=[replace(track, distant=np.empty((0, 4))) for track in traffic.tracks])
             if len(index):
-                reference = Boxes.concat(references[traffic.tracks[i].track_id] for i in index)
+                reference = Boxes.concat(references[traffic.tracks[i].track_id] for i in index.tolist())
                 found.append(Cases(clip, blind, index, reference))
     return found, left_out

@@ -53,10 +53,10 @@ def gather_methods(release: Release, scenes: Collection[str], sources: Sequence[
         _refuse_if_seen(source, record, release, scenes)
         model, key = Reconstructor(source), (record.options.with_changes(seed=0), record.release_hash, *record.scenes)
         method = groups.setdefault(key, Method(_name_of(record.options), needs_map=model.needs_map))
-        if any(other.options.seed == record.options.seed for other in method.records):
-            raise FarlaneError(f"{source} repeats another run's seed, which would shrink the spread. Leave one out.")
-        method.predictors.append(model.predict)
-        method.records.append(record)
+        # The same seed again is the same run. Counted twice, it would shrink the spread over seeds.
+        if all(other.options.seed != record.options.seed for other in method.records):
+            method.predictors.append(model.predict)
+            method.records.append(record)
     methods = list(groups.values())
     for number, method in reversed(list(enumerate(methods))):
         if namesakes := sum(other.name == method.name for other in methods[:number]):

@@ -22,7 +22,7 @@ from farlane.storage.settings import MODEL_FPS
 _MOST_GALLERIES = 4
 _SHOWN_HISTORY_FRAMES = 40
 _BASELINE_COLOURS = ("#c3c7cd", "#9298a1", "#4b515a")
-_STYLE = {"text.parse_math": False, "font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
+_STYLE: Any = {"text.parse_math": False, "font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
 
 
 def choose_examples(scored: Scored, names: Sequence[str]) -> Table:

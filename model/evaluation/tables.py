@@ -57,7 +57,7 @@ class Scored:
         rows = []
         for name, other in pairs:
             mean, half = paired_interval(self.track_ade[name], self.track_ade[other], self.scene)
-            interval = {"from": None, "to": None, "verdict": "one scene cannot tell"}
+            interval: dict[str, Any] = {"from": None, "to": None, "verdict": "one scene cannot tell"}
             if half is not None:
                 verdict = "within noise" if abs(mean) <= half else "better" if mean < 0 else "worse"
                 interval = {"from": mean - half, "to": mean + half, "verdict": verdict}

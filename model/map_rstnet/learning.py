@@ -1,8 +1,9 @@
 """Trains Map-RSTNet: by the authors' schedule in the preset `paper`, and in one short cycle otherwise."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
@@ -46,7 +47,9 @@ class MapRstnetLearner:
             if road_for(traffic, options)
             and len(index := traffic.usable(options.observed_frames, options.distant_frames))
         ]
-        self.validation_scenes = sorted({scene for scene, _, _ in self._validation})
+        # A short cycle keeps its last epoch: the best of its noisy ones would be luck on the validation scenes.
+        self._by_validation = options.preset == "paper"
+        self.validation_scenes = sorted({scene for scene, _, _ in self._validation if self._by_validation})
         self.notes = self._notes()
         self.network = MapRstnet(options).to(device)
         self.network.standardise_by(windows.states[:: 1 + self.windows // 10_000])
@@ -59,7 +62,7 @@ class MapRstnetLearner:
             notes.append(f"Left out for want of a map that fits: {', '.join(dict.fromkeys(windows.unmapped))}.")
         if windows.dropped:
             notes.append(f"{windows.dropped:,} windows were left out: over {MOST_FAILED_MATCHES:.0%} lie off the map.")
-        if not self._validation:
+        if self._by_validation and not self._validation:
             notes.append("There is no usable validation track, so the last epoch was kept.")
         return notes
 
@@ -71,7 +74,7 @@ class MapRstnetLearner:
         total = torch.zeros((), device=self._device)
         self.network.train()
         for step, rows in enumerate(order[: batches * BATCH].to(self._device).view(batches, BATCH)):
-            self.optimiser.param_groups[0]["lr"] = self._learning_rate(history, (step + 0.5) / batches)
+            self.optimiser.param_groups[0]["lr"] = self.learning_rate(history, (step + 0.5) / batches)
             total += self.step(rows, forcing)
         self.network.eval()
         return {"loss": total.item() / batches} | self._validate()
@@ -94,7 +97,7 @@ class MapRstnetLearner:
         return windows.states[rows], windows.table, zone, direction, windows.reference[rows], forced
 
     @cached_property
-    def _forward(self) -> Callable[..., tuple[Tensor, Tensor]]:
+    def _forward(self) -> Any:
         """On CUDA the decoding loop's thousands of small kernels are recorded once, and then launched as one graph."""
         if self._device.type != "cuda":
             return self.network
@@ -102,9 +105,9 @@ class MapRstnetLearner:
             sample = self._arguments(torch.arange(BATCH, device=self._device) % self.windows, _FIRST_FORCING)
             return torch.cuda.make_graphed_callables(self.network, sample)
 
-    def _learning_rate(self, history: History, share_of_epoch: float) -> float:
+    def learning_rate(self, history: History, share_of_epoch: float) -> float:
         rate = self.network.size.learning_rate
-        if self._options.preset != "paper":
+        if not self._by_validation:
             done = (len(history) + share_of_epoch) / self.epochs
             return rate * min(20 * done, 1) * (1 + math.cos(math.pi * done)) / 2
         flat = _flat_epochs(history)
@@ -122,10 +125,10 @@ class MapRstnetLearner:
         return {"val_ade": float(error.mean()), _CHOSEN_BY: float(np.sqrt(np.square(error[:, -1]).mean()))}
 
     def is_best(self, history: History) -> bool:
-        return bool(_flat_epochs(history)[-1] == 0)
+        return not self._by_validation or bool(_flat_epochs(history)[-1] == 0)
 
     def should_stop(self, history: History) -> bool:
-        late = self._options.preset == "paper" and len(history) >= _FORCING_SHARE * self.epochs
+        late = self._by_validation and len(history) >= _FORCING_SHARE * self.epochs
         return late and bool(_flat_epochs(history)[-1] >= _FLAT_EPOCHS_TO_STOP)
 
 

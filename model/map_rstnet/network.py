@@ -79,7 +79,7 @@ class MapRstnet(nn.Module):
 
     def loss(self, positions: Tensor, residuals: Tensor, start: Tensor, reference: Tensor) -> Tensor:
         """Equation 12. `start` (N, 2) is the last observed position."""
-        weight = positions.new_tensor([1, self.size.y_weight])
+        weight = positions.new_tensor([1, self.options.y_weight or self.size.y_weight])
         squares = ((positions - reference) * weight).square().sum(-1)
         steps = reference.diff(dim=1, prepend=start[:, None])
         per_step = weight * (VELOCITY_SCALE / self.size.stride)

@@ -39,10 +39,13 @@ def road_for(traffic: Traffic, options: TrainingOptions) -> Road | None:
 
 @cache
 def _whole_picture(size_px: tuple[int, int]) -> Road:
-    """The ablation without a map: u is x over the picture's width, and the geometry terms say nothing more."""
-    left, centre, right = ([(x, size_px[1]), (x, 0)] for x in (0, size_px[0] / 2, size_px[0]))
-    zone = Zone(name="picture", direction=RECEDES, left=left, right=right, centreline=centre)
-    return Road(SceneMap(size_px=size_px, zones=[zone.model_copy(update={"ramp": True})], source="drawn"))
+    """The ablation without a map: u is x over the picture's width, and the geometry terms say nothing more.
+
+    It is a ramp so that it carries both directions.
+    """
+    left, centre, right = ([(share * size_px[0], float(y)) for y in (size_px[1], 0)] for share in (0, 0.5, 1))
+    zone = Zone(name="picture", direction=RECEDES, left=left, right=right, centreline=centre, ramp=True)
+    return Road(SceneMap(size_px=size_px, zones=[zone], source="drawn"))
 
 
 def mirrored(u: Floats, direction: Ints) -> Floats:

@@ -38,9 +38,9 @@ class Windows:
 
 def strided_states(states: Floats, stride: int) -> Floats:
     """Every so many frames, ending on the last. Velocities become means over the step, as the decoder's are."""
-    rows = np.arange((states.shape[1] - 1) % stride, states.shape[1], stride)
     if stride == 1:
         return states
+    rows = np.arange((states.shape[1] - 1) % stride, states.shape[1], stride)
     starts, picked = np.r_[0, rows[:-1] + 1], states[:, rows]
     picked[..., VELOCITY] = np.add.reduceat(states[..., VELOCITY], starts, 1) / (rows + 1 - starts)[:, None]
     return picked

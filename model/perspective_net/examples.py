@@ -80,7 +80,7 @@ def _window(
         frames = int(rng.integers(_SHORTEST_FRAMES, 70)) if short else frames
         jitter = rng.uniform(0.02, 0.2) * whole[last, 2] if noisy else jitter
     frames = max(min(frames, int(last / pace) + 1), 2)
-    rows = last + pace * np.concatenate([np.arange(1 - frames, 1), knots_s * MODEL_FPS])
+    rows = last + pace * np.concatenate([np.arange(1 - frames, 1), knots_s * MODEL_FPS], dtype=np.float64)
     boxes = sample_rows(whole[None], np.zeros(1, np.intp), rows)
     history = boxes[:frames] + (rng.normal(0, jitter, (frames, 4)) if rng and jitter else 0)
     return history, boxes[frames:], rows[frames:] <= len(whole) - 1 + 1e-6

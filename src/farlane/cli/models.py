@@ -13,7 +13,7 @@ app = typer.Typer()
 ReleaseArgument = Annotated[str, typer.Argument(help="A release's folder or URL.")]
 _SET_HELP = (
     "NAME=VALUE, repeatable: observed_frames, distant_frames, epochs; for map-rstnet also map_features, offsets, "
-    "refresh, step_limit, refresh_interval, boundary_weight."
+    "refresh, step_limit, refresh_interval, boundary_weight, y_weight."
 )
 
 
@@ -43,7 +43,7 @@ def train(
 
     with progress_bar("epochs") as bar:
         record = training.train(opened, out, options, bar)
-    show_table(record.history[-5:], "The last epochs")
+    show_table((dict(row) for row in record.history[-5:]), "The last epochs")
     for note in record.notes:
         say(note)
     say(f"Trained on {record.tracks:,} tracks of {len(record.scenes)} scenes in {record.seconds:,.0f} s.")
