@@ -173,7 +173,7 @@ class Release:
 
     def seal(self) -> None:
         """Writes the manifest, which makes the folder a release."""
-        paths = sorted(path for path in self.folder.rglob("*") if path.is_file())
+        paths = sorted(path for path in self.folder.rglob("*") if path.is_file() and path != self.folder / MANIFEST)
         self.manifest.files = {path.relative_to(self.folder).as_posix(): hash_file(path) for path in paths}
         (self.folder / MANIFEST).write_text(self.manifest.model_dump_json(indent=1), encoding="utf-8")
 

@@ -9,6 +9,7 @@ from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from farlane.storage.errors import FarlaneError
+from farlane.storage.formats import limits
 
 FILE_NAME = "farlane.toml"
 MODEL_FPS = 25.0
@@ -41,15 +42,22 @@ def rows_needed(frames: int, fps: float) -> int:
 
 
 def read_settings(folder: Path) -> Settings:
-    path = folder / FILE_NAME
+    """A key may be written in any case, with hyphens, or as its environment variable."""
+    path, values = folder / FILE_NAME, {}
     try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
-    except ValueError as error:
-        raise FarlaneError(f"{path}: {error}") from None
-    values = {key.lower().replace("-", "_"): value for key, value in values.items()}
-    for key in sorted(values.keys() - Settings.model_fields.keys()):
-        nearest = get_close_matches(key, Settings.model_fields, n=1, cutoff=0)[0]
-        raise FarlaneError(f"{path}: there is no setting '{key}'. Did you mean '{nearest}'?")
+        written = tomllib.loads(limits.read_text(path, limits.SETTINGS_FILE_BYTES)) if path.exists() else {}
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise FarlaneError(f'{path}: {error}. Write a line as name = 60, or as name = "text".') from None
+    for key, value in written.items():
+        name = key.lower().replace("-", "_").removeprefix("farlane_")
+        if isinstance(value, dict):
+            raise FarlaneError(f"{path}: settings have no sections. Remove the line [{key}].")
+        if name not in Settings.model_fields:
+            nearest = get_close_matches(name, Settings.model_fields, n=1, cutoff=0)[0]
+            raise FarlaneError(f"{path}: there is no setting '{key}'. Did you mean '{nearest}'?")
+        if name in values:
+            raise FarlaneError(f"{path}: '{name}' is given twice.")
+        values[name] = str(value) if isinstance(value, bool) else value  # or true would count as 1
     try:
         return Settings(**values)
     except ValidationError as error:

@@ -11,6 +11,7 @@ import numpy as np
 from farlane.storage.boxes import Floats
 from farlane.storage.clips import Clip, background_key
 from farlane.storage.files import Store
+from farlane.storage.scenes import first_view
 
 BACKGROUNDS_PER_SCENE = 6
 THUMBNAIL_PX = (88, 72)
@@ -19,8 +20,8 @@ SAME_VIEW = 0.8
 
 
 def camera_name(scene: str) -> str:
-    """The same for `A13 east`, `a13-east` and `a13_east`."""
-    return " ".join(normalize("NFKC", scene).casefold().replace("-", " ").replace("_", " ").split())
+    """The same for `A13 east`, `a13-east`, `a13_east` and the later views of each."""
+    return " ".join(normalize("NFKC", first_view(scene)).casefold().replace("-", " ").replace("_", " ").split())
 
 
 def sharing(marks: Iterable[tuple[Hashable, str]]) -> list[tuple[str, str]]:

@@ -138,7 +138,8 @@ def _check_fit(road: Road, clip: ReleaseClip, boxes: Boxes, findings: Findings) 
         points = observed.bottom_centre[fit_numbers(clip.fits, observed.frame) == number]
         since = f" from frame {fit.first_frame}" if len(clip.fits) > 1 else ""
         if fit.status == "needs_new_map":
-            findings.warnings.append(f"{where}: the scene's map does not fit{since}, so it is not used there.")
+            advice = "`farlane map detach` gives the clip a scene of its own"
+            findings.warnings.append(f"{where}: the scene's map does not fit{since}, and is not used there; {advice}.")
         elif len(points):
             share = road.on_road(to_map(points[:: 1 + len(points) // POINTS_PER_FIT], fit)).mean()
             measured = f"{share:.0%} of its observed points lie on the map{since}"

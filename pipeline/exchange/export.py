@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from shutil import copytree
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from farlane.model.map_fit import fit_map
@@ -16,7 +15,7 @@ from farlane.pipeline.exchange.track_facts import track_columns
 from farlane.storage.boxes import Boxes
 from farlane.storage.clips import Clip
 from farlane.storage.errors import FarlaneError
-from farlane.storage.files import Store, appearing_whole
+from farlane.storage.files import Store, appearing_whole, cache_folder, scratch_place
 from farlane.storage.progress import Progress, silent
 from farlane.storage.release import MANIFEST, Release, ReleaseClip, write_release
 from farlane.storage.settings import Settings
@@ -72,10 +71,10 @@ def export_release(
         why = " ".join(snapshot.left_out())
         raise FarlaneError(f"No track is verified. Accept some in `farlane review`, or import with --verified. {why}")
     splits, settings = choose_splits(snapshot, split, resplit=resplit), workspace.settings
-    with TemporaryDirectory(prefix="farlane-release-") as scratch:
+    with scratch_place(cache_folder() / "exports") as scratch:
         clips = _contents(snapshot, splits.by_scene, settings, progress)
         frames = settings.observed_frames, settings.distant_frames
-        release = write_release(Path(scratch), clips, snapshot.maps, splits.by_scene, *frames)
+        release = write_release(scratch, clips, snapshot.maps, splits.by_scene, *frames)
         findings = check_content(release, progress)
         if findings.errors:
             raise FarlaneError("\n".join(["The release failed its checks, and was not written:", *findings.errors]))
@@ -84,6 +83,7 @@ def export_release(
         if new:
             write_card(release, findings.warnings)
             release.seal()
+            _refuse_unless_free(store, key, release)
         # First, so that no release is ever out with a split that later ones could forget.
         keep_splits(workspace, snapshot, splits)
         new = new and _publish(release, store, key)
@@ -102,7 +102,8 @@ def _contents(
     for clip_id, clip in enumerate(clips):
         progress(clip.name, clip_id, len(clips))
         boxes, scene_map = snapshot.boxes(clip), snapshot.maps.get(clip.scene)
-        fits = fit_map(scene_map, boxes, clip.provenance.get("camera_moves", [])) if scene_map else []
+        moves, size_px = clip.provenance.get("camera_moves", []), (clip.width_px, clip.height_px)
+        fits = fit_map(scene_map, boxes, moves, size_px) if scene_map else []
         facts = {name: getattr(clip, name) for name in _CLIP_FACTS}
         released = ReleaseClip(
             clip_id=clip_id, split=splits[clip.scene], fits=fits, provenance=_provenance(clip), **facts
@@ -118,14 +119,16 @@ def _provenance(clip: Clip) -> dict[str, Any]:
 
 
 def _holds(store: Store, key: str, release: Release) -> bool:
-    """Whether this very release is there. Refuses a place that holds anything else."""
+    manifest = str(PurePosixPath(key, MANIFEST))
+    return store.exists(manifest) and release.content_hash.encode() in store.read_bytes(manifest)
+
+
+def _refuse_unless_free(store: Store, key: str, release: Release) -> None:
+    """In an object store, some of a release's files without a manifest are an upload that was cut short."""
     present = {name.removeprefix(f"{key}/") for name in store.keys(key)}
-    if MANIFEST in present and release.content_hash.encode() in store.read_bytes(f"{key}/{MANIFEST}".lstrip("/")):
-        return True
-    # Under a name made from the hash, files without a manifest are an upload of this release that was cut short.
-    if present and not (key and store.remote and MANIFEST not in present):
+    unfinished = store.remote and present <= release.manifest.files.keys()
+    if present and not unfinished and not _holds(store, key, release):
         raise FarlaneError(f"{store.url(key)} is not empty, and a release is never overwritten. Choose another --out.")
-    return False
 
 
 def _publish(release: Release, store: Store, key: str) -> bool:

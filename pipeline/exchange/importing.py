@@ -134,7 +134,7 @@ class _Importer:
         labels.boxes = with_true_times(labels.boxes, clip, self._store)
         outcome = merge_tracks(self._db, self._store, clip, labels, verified=self._verified, replace=self._replace)
         if outcome.keys() - {"unchanged"}:
-            entry = {"sha256": digest, "format": found.format, "verified": self._verified}
+            entry = {"sha256": digest, "format": found.format, "verified": self._verified, "size_px": labels.size_px}
             provenance = clip.provenance | {"imports": [*clip.provenance.get("imports", []), entry]}
             self._db.execute(clips.update().where(clips.c.id == clip.id).values(provenance=provenance))
         return outcome

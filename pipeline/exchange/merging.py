@@ -14,6 +14,7 @@ from farlane.storage.clips import Clip
 from farlane.storage.errors import FarlaneError
 from farlane.storage.files import Store
 from farlane.storage.formats.labels import DEFAULT_CLASS, ClipLabels
+from farlane.storage.review_tables import reviews
 from farlane.storage.tables import State, tracks
 from farlane.storage.tracks import TrackNotes, add_tracks, extent, read_boxes
 
@@ -124,8 +125,10 @@ def _refuse_to_overwrite(clip: Clip, labels: ClipLabels, affected: list[sa.Row[A
 
 
 def _update(db: sa.Connection, row: sa.Row[Any], **values: Any) -> None:
-    """The new version makes a page that still shows the old one meet a conflict."""
+    """A page that still shows the old version meets a conflict, and so does an undo of an earlier edit."""
     db.execute(tracks.update().where(tracks.c.id == row.id).values(version=row.version + 1, **values))
+    forgotten = dict.fromkeys(("decided_by", "merged_into", "approved_edit", "approved_boxes", "checks"))
+    db.execute(reviews.update().where(reviews.c.track == row.id).values(mark=-1, rounds_done=0, **forgotten))
 
 
 def _notes(boxes: Boxes, classes: dict[int, str]) -> dict[int, TrackNotes]:

@@ -8,8 +8,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from farlane.pipeline.exchange.timing import with_true_times
-from farlane.storage.boxes import Boxes
+from farlane.storage.boxes import Boxes, Origin
 from farlane.storage.clips import Clip, list_clips
+from farlane.storage.errors import FarlaneError
 from farlane.storage.files import Store
 from farlane.storage.scene_map import SceneMap
 from farlane.storage.scenes import latest_map
@@ -47,7 +48,14 @@ class Snapshot:
         return [clip for clip in self.all_clips if clip.id in self.rows]
 
     def boxes(self, clip: Clip) -> Boxes:
-        return with_true_times(read_boxes(self.store, self.rows.get(clip.id, [])), clip, self.store)
+        boxes = read_boxes(self.store, self.rows.get(clip.id, []))
+        drawn_on = clip.provenance.get("imports", [{}])[-1].get("size_px")
+        if drawn_on not in (None, [clip.width_px, clip.height_px]) and (boxes.origin == Origin.IMPORTED).any():
+            raise FarlaneError(
+                f"The labels of {clip.scene}/{clip.name} were drawn on {drawn_on[0]}x{drawn_on[1]} pixels, but its "
+                f"video has {clip.width_px}x{clip.height_px}. Import the right ones with --replace, or reject these."
+            )
+        return with_true_times(boxes, clip, self.store)
 
     def column(self, clip: Clip, name: str) -> dict[int, Any]:
         return {row.track_id: getattr(row, name) for row in self.rows.get(clip.id, [])}

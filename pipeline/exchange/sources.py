@@ -138,7 +138,8 @@ class _Reader:
             self._add(labels, "LoRFT", None, "")
         maps = lorft.maps()
         self.found.maps += [FoundMap(scene_map, scene, "", scene) for scene, scene_map in maps.items()]
-        self.found.splits |= lorft.splits
+        provisional = len(lorft.splits) < len(SPLITS) and set(lorft.splits.values()) == {"train"}
+        self.found.splits |= {} if provisional else lorft.splits
         self.found.notes += lorft.quirks(maps)
 
     def _zip(self, path: Path, scene: str | None) -> None:

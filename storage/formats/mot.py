@@ -45,6 +45,8 @@ def read_mot(
     if not rows.columns:
         return labels
     columns, lines = _named_columns(rows, lorft), rows.lines
+    if rows.unread:
+        labels.notes.append(f"columns {', '.join(rows.unread)} were passed over")
     if "flag" in columns and (ignored := columns["flag"] == 0).any():
         labels.notes.append(f"{ignored.sum():,} rows are flagged 0 (ignore) and were left out")
         columns = {name: values[~ignored] for name, values in columns.items()}
@@ -106,7 +108,8 @@ def _further_names(values: list[Floats], lorft: bool) -> tuple[str, ...]:
         return ("score", "class", "visibility")
     if lorft:
         return ("unused", "unused", "unused", "label")
-    return ("score", "unused", "unused", "label" if np.isin(values[9], (0, 1)).all() else "unused")
+    labelled = values[9].min() >= 0 and np.isin(values[9], (0, 1)).mean() >= 0.5
+    return ("score", "unused", "unused", "label" if labelled else "unused")
 
 
 def write_mot(path: Path, boxes: Boxes) -> None:

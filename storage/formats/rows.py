@@ -1,7 +1,7 @@
 """Tables of numbers in text files, as programs write them and as spreadsheets save them."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -20,6 +20,8 @@ SEPARATORS = ";\t|, "
 TITLE_LINES = 100
 LINES_AT_ONCE = 100_000
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_STARTS_AS_A_ROW = re.compile(r"\d+[,;\t]\s*-?\d")
+_HEADER_OF_PANDAS = re.compile(r"\W?0\W1\W2\W3\W4\W5(\W6(\W7(\W8(\W9)?)?)?)?\s*")
 _QUOTED = re.compile(r'"([^"\n]*)"')
 
 
@@ -28,14 +30,17 @@ class Rows:
     columns: dict[str, Floats]
     """By the header's names, or by position ("0", "1", ...) if no header is known."""
     lines: SourceLines
+    unread: Sequence[str] = ()
+    """The other headings."""
 
 
 @dataclass(frozen=True)
 class _Layout:
     separator: str
     columns: dict[str, int]
-    width: int | None
-    """The cells in each row. None under a header, where cells beyond the known ones may hold anything."""
+    width: int
+    """The most cells that a row may have."""
+    unread: Sequence[str] = ()
 
 
 def read_rows(path: Path, headings: Mapping[str, str]) -> Rows:
@@ -54,7 +59,7 @@ def read_rows(path: Path, headings: Mapping[str, str]) -> Rows:
             if start > limits.BOXES + TITLE_LINES:
                 raise FarlaneError(f"{path} has more than {limits.BOXES:,} rows, the limit for one clip.")
     values, numbers = map(np.concatenate, zip(*parts, strict=True))
-    return Rows(dict(zip(layout.columns, values.T, strict=True)), SourceLines(path, numbers))
+    return Rows(dict(zip(layout.columns, values.T, strict=True)), SourceLines(path, numbers), layout.unread)
 
 
 def _lines(file: TextIO, path: Path) -> Iterator[str]:
@@ -79,28 +84,26 @@ def _separator(line: str) -> str | None:
     """The one that makes the line a row of numbers, be it a faulty one. None for a title or a header."""
     for separator in SEPARATORS:
         cells = [cell for cell in _cells(line, separator) if cell]
-        if cells == [str(place) for place in range(len(cells))] and len(cells) > 1:
-            return None  # The header that pandas gives to columns without names.
         if sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) >= max(3, len(cells) / 2):
             return separator
     return None
 
 
 def _find_first_row(lines: Iterator[str], path: Path) -> tuple[list[str], str | None]:
+    """The titles and header, and the first row of numbers unless the table is empty."""
     above: list[str] = []
-    for line in islice(lines, TITLE_LINES):
+    for number, line in enumerate(islice(lines, TITLE_LINES), 1):
         if "\0" in line:
             raise FarlaneError(f"{path} is not UTF-8 text. In a spreadsheet, save it as CSV UTF-8.")
-        if _separator(line) and not line.startswith("#"):
-            return above, line
+        if not (line.startswith("#") or _HEADER_OF_PANDAS.fullmatch(line)):
+            if _separator(line):
+                return above, line
+            if _STARTS_AS_A_ROW.match(line):
+                raise FarlaneError(f"{path}, line {number}: expected numbers such as frame,id,left,top,width,height.")
         above.append(line)
     filled = [line for line in above if line.strip(SEPARATORS + "\n")]
-    cause = "found no row of numbers such as frame,id,left,top,width,height"
-    for number, line in enumerate(above, 1):
-        if re.match(r"\d+[,;\t]\s*-?\d", line):
-            raise FarlaneError(f"{path}, line {number}: {cause}.")
     if len(above) == TITLE_LINES or not all("frame" in line.lower() for line in filled[-1:]):
-        raise NotLabels(f"{path}: {cause}.")
+        raise NotLabels(f"{path}: found no row of numbers such as frame,id,left,top,width,height.")
     return above, None
 
 
@@ -108,12 +111,14 @@ def _layout(first: str, above: list[str], headings: Mapping[str, str], path: Pat
     separator = _separator(first) or ","
     for number, line in reversed(list(enumerate(above, 1))):
         cells = _cells(line.lstrip("# "), separator)
-        names = [headings.get(re.sub(r"\(.*\)|\[.*\]|[^a-z0-9]", "", cell.lower())) for cell in cells]
-        known = [name for name in names if name]
-        if len(known) >= 3:
-            for name in {name for name in known if known.count(name) > 1}:
-                raise FarlaneError(f"{path}, line {number}: two columns are headed '{name}'.")
-            return _Layout(separator, {name: place for place, name in enumerate(names) if name}, None)
+        words = [re.sub(r"\(.*\)|\[.*\]|[^a-z0-9]", "", cell.lower()) for cell in cells]
+        if sum(word in headings for word in words) >= 3:
+            for word in {word for word in words if word in headings and words.count(word) > 1}:
+                raise FarlaneError(f"{path}, line {number}: two columns are headed '{word}'.")
+            # The first spelling counts: MOT's own header has bb_left, and then an x that is a place in the world.
+            columns = {headings[word]: place for place, word in reversed(list(enumerate(words))) if word in headings}
+            unread = [cell for place, cell in enumerate(cells) if cell and place not in columns.values()]
+            return _Layout(separator, dict(sorted(columns.items(), key=lambda item: item[1])), len(cells), unread)
     filled = [place for place, cell in enumerate(_cells(first, separator)) if cell]
     places = range(filled[0], filled[-1] + 1)
     return _Layout(separator, {str(column): place for column, place in enumerate(places)}, places.stop)
@@ -137,7 +142,8 @@ def _parse(
     try:
         delimiter = layout.separator.strip(" ") or None
         values = np.loadtxt(lines, delimiter=delimiter, usecols=None if every_cell else places, ndmin=2, comments=None)
-        if values.shape[1] == len(places) and np.isfinite(values).all():
+        widest = values.shape[1] if every_cell else max(len(line.split(delimiter)) for line in lines)
+        if values.shape[1] == len(places) and widest <= layout.width and np.isfinite(values).all():
             return values, numbers
     except ValueError:
         pass
@@ -169,10 +175,10 @@ def _check_decimal_marks(
 
 def _fault(line: str, layout: _Layout) -> str | None:
     cells = _cells(line, layout.separator)
-    if layout.width not in (None, len(cells)):
+    if not max(layout.columns.values()) < len(cells) <= layout.width:
         return f"it has {len(cells)} values, but the first row has {layout.width}"
     for place in layout.columns.values():
-        if place >= len(cells) or not cells[place]:
+        if not cells[place]:
             return f"column {place + 1} is empty"
         if not (cells[place].isascii() and _NUMBER.fullmatch(cells[place]) and np.isfinite(float(cells[place]))):
             return f"{cells[place][:40]!r} in column {place + 1} is not a number"

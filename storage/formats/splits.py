@@ -15,6 +15,18 @@ SPLITS = ("train", "val", "test")
 _SPELLINGS = {"training": "train", "validation": "val", "valid": "val", "testing": "test"} | {s: s for s in SPLITS}
 
 
+class _Loader(yaml.BaseLoader):
+    """Every value stays text, or a scene called 001 or NO would become a number or a truth value."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if (name := str(key.value)) in seen:
+                raise yaml.YAMLError(f"line {key.start_mark.line + 1}: '{name}' is given twice.")
+            seen.add(name)
+        return super().construct_mapping(node, deep)
+
+
 def read_split(path: Path) -> dict[str, str]:
     """The split of each scene that the file names."""
     text = limits.read_text(path, limits.SETTINGS_FILE_BYTES)
@@ -36,8 +48,7 @@ def _split_named(word: str) -> str | None:
 
 def _from_document(text: str, path: Path) -> Iterator[tuple[str, str, str]]:
     try:
-        # Every value stays text, or a scene called 001 or NO would become a number or a truth value.
-        document: Any = yaml.load(text.expandtabs(), yaml.BaseLoader)
+        document: Any = yaml.load(text.expandtabs(), _Loader)
     except (yaml.YAMLError, RecursionError) as error:
         raise FarlaneError(f"{path}: {' '.join(str(error).split())}") from None
     section = lower_keys(document).get("data_split", document) if isinstance(document, dict) else None

@@ -71,9 +71,7 @@ def _report_import(result: "Imported", verified: bool) -> None:
     for note in result.notes:
         say(note)
     if outcome["renumbered"]:
-        say(
-            "Renumbered tracks had ids that their clip had used. Labels imported before an ingest keep theirs."
-        )
+        say("Renumbered tracks had ids that their clip had used. Labels imported before an ingest keep theirs.")
     if any(clip.format != "CVAT" for clip in result.clips):
         say("Text rows were read with frames from 1, and pixels were not shifted.")
     if not result.changed_anything:
