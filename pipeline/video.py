@@ -190,7 +190,7 @@ class Video:
 
 def _checksum(frame: av.VideoFrame) -> int:
     """Of some rows of its first plane, without the padding after each."""
-    plane = frame.planes[0]
+    plane: Any = frame.planes[0]
     rows = np.frombuffer(plane, np.uint8, plane.line_size * plane.height).reshape(plane.height, -1)
     return crc32(rows[::3, : plane.width].tobytes())
 

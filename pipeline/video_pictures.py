@@ -29,7 +29,7 @@ def numbered_pictures(folder: Path) -> list[Path]:
     for path in visible_entries(folder):
         if path.suffix.lower() in PICTURE_SUFFIXES and _NUMBER.search(path.stem):
             sets[_NUMBER.sub("0", path.stem.casefold())].append(path)
-    return sorted(max(sets.values(), key=len, default=[]), key=_numbers)
+    return sorted(sets[max(sets, key=lambda name: len(sets[name]))], key=_numbers) if sets else []
 
 
 def _numbers(path: Path) -> list[int]:
@@ -54,7 +54,6 @@ class Pictures:
             except (av.FFmpegError, IndexError, StopIteration):
                 troubles[DAMAGED] += 1
                 continue
-            frame.key_frame = True
             yield frame, self._ticks[row], row
 
     @cached_property

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from hashlib import file_digest, sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from farlane.storage import boxes as box_columns
 from farlane.storage import files
@@ -52,7 +52,7 @@ class ReleaseClip(BaseModel):
     """Its place in `Release.clips`, which owes nothing to the order in which the workspace met its clips."""
     scene: str
     name: str
-    split: Literal["train", "val", "test"]
+    split: str = Field(pattern="^(train|val|test)$")
     width_px: int
     height_px: int
     fps: float

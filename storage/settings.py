@@ -4,6 +4,7 @@ import tomllib
 from difflib import get_close_matches
 from math import ceil
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
@@ -43,7 +44,7 @@ def rows_needed(frames: int, fps: float) -> int:
 
 def read_settings(folder: Path) -> Settings:
     """A key may be written in any case, with hyphens, or as its environment variable."""
-    path, values = folder / FILE_NAME, {}
+    path, values = folder / FILE_NAME, dict[str, Any]()
     try:
         written = tomllib.loads(limits.read_text(path, limits.SETTINGS_FILE_BYTES)) if path.exists() else {}
     except (tomllib.TOMLDecodeError, RecursionError) as error:

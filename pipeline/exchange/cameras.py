@@ -15,8 +15,11 @@ from farlane.storage.scenes import first_view
 
 BACKGROUNDS_PER_SCENE = 6
 THUMBNAIL_PX = (88, 72)
-SAME_VIEW = 0.8
-"""The correlation of two backgrounds' fine detail from which they count as one view."""
+SAME_VIEW = 0.3
+"""The correlation of two backgrounds' fine detail from which they count as one view.
+
+Different cameras reached 0.18. Clips of one real camera, pointing the same way, had 0.35 to 0.87.
+"""
 
 
 def camera_name(scene: str) -> str:
@@ -43,7 +46,9 @@ def look_alikes(store: Store, clips: list[Clip]) -> list[tuple[str, str]]:
         for key in filter(store.exists, own[:: -(-len(own) // BACKGROUNDS_PER_SCENE)]):
             scenes.append(scene)
             details.append(fine_detail(store.read_bytes(key)))
-    alike = np.argwhere(np.inner(details, details) >= SAME_VIEW) if details else []
+    if not details:
+        return []
+    alike = np.argwhere(np.inner(details, details) >= SAME_VIEW)
     return sorted({(scenes[a], scenes[b]) for a, b in alike if scenes[a] < scenes[b]})
 
 

@@ -88,10 +88,15 @@ def export_release(
         keep_splits(workspace, snapshot, splits)
         new = new and _publish(release, store, key)
         by_split = split_counts(release)
-    totals = [sum(row[name] for row in by_split) for name in ("clips", "tracks", "boxes")]
-    notes = splits.notes + findings.warnings
     return Exported(
-        store.url(key), release.content_hash, new, *totals, by_split[0]["usable"], by_split, snapshot.left_out(), notes
+        location=store.url(key),
+        content_hash=release.content_hash,
+        new=new,
+        **{name: sum(row[name] for row in by_split) for name in ("clips", "tracks", "boxes")},
+        usable_tracks=by_split[0]["usable"],
+        by_split=by_split,
+        left_out=snapshot.left_out(),
+        notes=splits.notes + findings.warnings,
     )
 
 

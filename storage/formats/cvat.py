@@ -175,7 +175,7 @@ class _Reader:
         if "keyframe" in given and not _truth(given, "keyframe") and row[_ORIGIN] != Origin.RECONSTRUCTED:
             row[_ORIGIN] = Origin.INTERPOLATED
         if known.get(SCORE_ATTRIBUTE):
-            row[_SCORE] = float(min(max(_number(known[SCORE_ATTRIBUTE]), 0), 1))
+            row[_SCORE] = min(max(float(_number(known[SCORE_ATTRIBUTE])), 0), 1)
         if not track.rows:
             track.own_id = _track_id(known[ID_ATTRIBUTE]) if known.get(ID_ATTRIBUTE) else None
             classes = [

@@ -53,7 +53,8 @@ def read_lorft_map(path: Path) -> SceneMap:
     if file.farlane and as_lorft(str(document.get("scene_name")), file.farlane) == document:
         return file.farlane
     with faults_in(path):
-        zones = [zone for name in file.centerlines for zone in _zones(name, file, path)]
+        names = sorted(file.centerlines, key=lambda name: (name.startswith("ramp"), name != "upstream", name))
+        zones = [zone for name in names for zone in _zones(name, file, path)]
         zones = [_with_own_direction(zone, zones) for zone in zones]
         kept = {"keys": _with_points(document, zones, _line_names), "zones_sha256": _digest(zones)}
         return SceneMap(size_px=file.image_size, zones=zones, source="imported", provenance={"lorft": kept})

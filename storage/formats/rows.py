@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
@@ -22,6 +22,8 @@ LINES_AT_ONCE = 100_000
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _STARTS_AS_A_ROW = re.compile(r"\d+[,;\t]\s*-?\d")
 _HEADER_OF_PANDAS = re.compile(r"\W?0\W1\W2\W3\W4\W5(\W6(\W7(\W8(\W9)?)?)?)?\s*")
+_SURELY_DECIMAL = re.compile(r"[.,](?!\d{3}\b)|\b0[.,]|\d\d[.,]")
+_QUOTED_OR_COMMA = re.compile(r'"[^"\n]*"|,')
 _QUOTED = re.compile(r'"([^"\n]*)"')
 
 
@@ -52,12 +54,13 @@ def read_rows(path: Path, headings: Mapping[str, str]) -> Rows:
         if first is None:
             return Rows({}, SourceLines(path, np.empty(0, np.int64)))
         layout = _layout(first, above, headings, path)
-        lines, start, parts, marks = chain([first], lines), len(above) + 1, [], set[str]()
+        lines, start, parts, marks = chain([first], lines), len(above) + 1, [], _DecimalMarks(path)
         while batch := list(islice(lines, LINES_AT_ONCE)):
             parts.append(_parse(batch, start, layout, marks, path))
             start += len(batch)
             if start > limits.BOXES + TITLE_LINES:
                 raise FarlaneError(f"{path} has more than {limits.BOXES:,} rows, the limit for one clip.")
+    marks.finish()
     values, numbers = map(np.concatenate, zip(*parts, strict=True))
     return Rows(dict(zip(layout.columns, values.T, strict=True)), SourceLines(path, numbers), layout.unread)
 
@@ -124,18 +127,50 @@ def _layout(first: str, above: list[str], headings: Mapping[str, str], path: Pat
     return _Layout(separator, {str(column): place for column, place in enumerate(places)}, places.stop)
 
 
+class _DecimalMarks:
+    """Makes sure that no point or comma groups thousands, in a file where either could: 1.234 may be 1234."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._first_lines, self._sure = path, dict[str, int](), False
+
+    def watch(self, lines: list[str], numbers: NDArray[np.int64], layout: _Layout) -> None:
+        text = "\n".join(lines)
+        if self._sure and all(mark in self._first_lines or mark not in text for mark in ".,"):
+            return
+        for number, line in zip(numbers.tolist(), lines, strict=True):
+            cells = _cells(line, layout.separator)
+            read = " ".join(cells[place] for place in layout.columns.values() if place < len(cells))
+            self._first_lines = {mark: number for mark in ".," if mark in read} | self._first_lines
+            self._sure = self._sure or bool(_SURELY_DECIMAL.search(read))
+            if len(self._first_lines) == 2:
+                self._refuse(number, "the numbers use both points and commas")
+
+    def finish(self) -> None:
+        for mark, number in () if self._sure else self._first_lines.items():
+            self._refuse(number, f"a number like 1{mark}234 may be a fraction or over a thousand")
+
+    def _refuse(self, line: int, cause: str) -> None:
+        raise FarlaneError(
+            f"{self._path}, line {line}: {cause}. Save it with decimal points and no thousands separator."
+        )
+
+
 def _parse(
-    batch: list[str], start: int, layout: _Layout, marks: set[str], path: Path
+    batch: list[str], start: int, layout: _Layout, marks: _DecimalMarks, path: Path
 ) -> tuple[Floats, NDArray[np.int64]]:
-    """The values and line numbers of some lines. `marks` gathers the decimal marks that the file has used."""
+    """The values and line numbers of some lines."""
+    text = "".join(batch)
+    if layout.separator == "," and '"' in text:  # Commas in quotes are decimal ones, as they are between semicolons.
+        text = _QUOTED_OR_COMMA.sub(lambda found: ";" if found[0] == "," else found[0], text)
+        layout = replace(layout, separator=";")
     blank = layout.separator + " \t"
-    lines = [line.rstrip(blank) for line in _plain("".join(batch), layout.separator).split("\n")]
+    lines = [line.rstrip(blank) for line in _plain(text, layout.separator).split("\n")]
     numbers = np.flatnonzero([line[:1] not in ("", "#") for line in lines])
     if not len(numbers):
         return np.empty((0, len(layout.columns))), numbers
     lines, numbers = [lines[row] for row in numbers.tolist()], numbers + start
     if layout.separator != ",":
-        _check_decimal_marks(lines, numbers, layout, marks, path)
+        marks.watch(lines, numbers, layout)
         lines = [line.replace(",", ".") for line in lines]
     places = list(layout.columns.values())
     every_cell = layout.width == len(places)
@@ -153,24 +188,6 @@ def _parse(
         if (fault := _fault(line, layout))
     )
     raise FarlaneError(f"{path}, {next(faults, 'a row is not made of numbers')}.")
-
-
-def _check_decimal_marks(
-    lines: list[str], numbers: NDArray[np.int64], layout: _Layout, marks: set[str], path: Path
-) -> None:
-    """Where both marks occur, one of them may group thousands, and 1.234 cannot be read."""
-    if len(marks | {mark for mark in ".," if any(mark in line for line in lines)}) < 2:
-        marks.update(mark for mark in ".," if any(mark in line for line in lines))
-        return
-    for number, line in zip(numbers, lines, strict=True):
-        cells = _cells(line, layout.separator)
-        read = "".join(cells[place] for place in layout.columns.values() if place < len(cells))
-        marks.update(mark for mark in ".," if mark in read)
-        if len(marks) == 2:
-            raise FarlaneError(
-                f"{path}, line {number}: the numbers use both points and commas. "
-                "Save them with one decimal mark and no thousands separator."
-            )
 
 
 def _fault(line: str, layout: _Layout) -> str | None:

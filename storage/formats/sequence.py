@@ -17,10 +17,10 @@ GROUND_TRUTH_NAMES = ("gt.txt", "gt.csv")
 
 
 class _SequenceInfo(BaseModel):
-    seqlength: int | None = Field(None, ge=0, le=limits.FRAMES)
-    framerate: float | None = Field(None, gt=0, le=limits.FPS)
-    imwidth: int | None = Field(None, gt=0, le=limits.PICTURE_SIDE_PX)
-    imheight: int | None = Field(None, gt=0, le=limits.PICTURE_SIDE_PX)
+    seqlength: int | None = Field(default=None, ge=0, le=limits.FRAMES)
+    framerate: float | None = Field(default=None, gt=0, le=limits.FPS)
+    imwidth: int | None = Field(default=None, gt=0, le=limits.PICTURE_SIDE_PX)
+    imheight: int | None = Field(default=None, gt=0, le=limits.PICTURE_SIDE_PX)
 
 
 def find_ground_truth(folder: Path) -> Path | None:

@@ -65,15 +65,19 @@ def _from_document(text: str, path: Path) -> Iterator[tuple[str, str, str]]:
 
 
 def _from_table(text: str, path: Path) -> Iterator[tuple[str, str, str]]:
-    """Rows of a scene and its split, in either order, under any title or header."""
-    separator = max(",;\t|", key=text.count)
-    started = False
-    for number, row in enumerate(csv.reader(text.splitlines(), delimiter=separator, skipinitialspace=True), 1):
-        cells, where = [cell.strip() for cell in row if cell.strip()], f"{path}, line {number}"
+    """Rows of a scene and its split, in either order, under any title. Further columns need a header."""
+    rows = csv.reader(text.splitlines(), delimiter=max(",;\t|", key=text.count), skipinitialspace=True)
+    started, columns = False, list[int]()
+    for number, row in enumerate(rows, 1):
+        words = [cell.strip().lower() for cell in row]
+        if not started and {"scene", "split"} <= set(words):
+            columns = [words.index("scene"), words.index("split")]
+            continue
+        cells = [cell.strip() for place, cell in enumerate(row) if cell.strip() and (place in columns or not columns)]
         if len(cells) == 2 and (split := _split_named(cells[1]) or _split_named(cells[0])):
             started = True
-            yield where, cells[0 if _split_named(cells[1]) else 1], split
+            yield f"{path}, line {number}", cells[0 if _split_named(cells[1]) else 1], split
         elif cells and not cells[0].startswith("#"):
-            is_heading = len(cells) == 1 or any("split" in cell.lower() or "scene" in cell.lower() for cell in cells)
-            if started or not is_heading:
-                raise FarlaneError(f"{where}: expected a scene and one of train, val and test.")
+            is_heading = len(cells) == 1 or any("split" in word or "scene" in word for word in words)
+            if started or columns or not is_heading:
+                raise FarlaneError(f"{path}, line {number}: expected a scene and one of train, val and test.")

@@ -89,6 +89,8 @@ def test_columns_7_to_10_of_ground_truth_and_results(tmp_path):
         (HEADER + "1,1,0,0,5,5,1,1,1,0\n2,1,0,5,0,5,5,1,1,1,0\n", "line 3: it has 11 values"),
         ("1,1,150,7,176,5,5,5,8,2,1,1,1,0\n", "line 1: it has 14 values.*decimal commas"),
         ("1;1;0,5;0;5;5\n1.000;1;0;0;5;5\n", "line 2: the numbers use both points and commas"),
+        ('1,1,0,0,5,5\n2,1,"1,234",0,5,5\n', "line 2: a number like 1,234 may be a fraction or over a thousand"),
+        ('1,1,0.5,0,5,5\n2,1,"1,234",0,5,5\n', "line 2: the numbers use both points and commas"),
         ("1.001,1,0,0,5,5\n", "line 1: frame 1.001 is not a whole number"),
         ("1,1,0,0,-5,5\n", "line 1: width -5 is negative"),
         ("1,1,1e300,0,5,5\n", "line 1: left 1e.300 is no place"),

@@ -27,6 +27,7 @@ def test_ordinary_names_are_their_own_files(name):
     [
         ("a.yaml", "x: 1\ndata_split:\n  train_count: 2\n  train_scenes: [001, NO]\n  val_scenes:\n  - a 13\n"),
         ("a.json", '{"Train": ["001", "NO"],\t"validation": ["a 13"], "test": []}'),
+        ("a.csv", "km,scene,split\n1,001,train\n2,NO,train\n3,a 13,val\n"),
         ("a.csv", "001,train\nNO,train\na 13,val\n"),
         ("a.csv", '\ufeffOur split;\r\nSplit;Scene\r\nTRAIN;001\r\n;\r\nTraining;NO\r\nval ;"a 13"\r\n'),
     ],
