@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import sqlalchemy as sa
 from cachetools import LRUCache, TTLCache, cached
+from numpy.typing import NDArray
 
 from farlane.annotation_tools.refusals import NotFound
 from farlane.pipeline.recordings import open_recording
@@ -19,10 +20,10 @@ from farlane.storage.tables import clips
 from farlane.storage.workspace import Workspace
 
 CACHE_PIXELS = 300_000_000
-"""About 450 MB of decoded frames: ten seconds of 352×288 for each of twelve people."""
-OPEN_DECODERS = 16
+"""About 600 MB of decoded frames: half a minute of 352×288 for each of four people, or 15 s for each of eight."""
+OPEN_DECODERS = 12
 OPEN_CLIPS = 64
-RECHECK_RECORDING_S = 60
+RECHECK_RECORDING_S = 600
 BLANK_GREY = 72
 
 
@@ -78,8 +79,9 @@ class Footage:
             return np.full((clip.height_px, clip.width_px, 3), BLANK_GREY, np.uint8)
         return np.asarray(cv2.imdecode(np.frombuffer(store.read_bytes(key), np.uint8), cv2.IMREAD_COLOR), np.uint8)
 
-    def _open_recording(self, clip: Clip) -> tuple[Video, FrameIndex]:
-        return open_recording(self.workspace, clip)
+    def _open_recording(self, clip: Clip) -> tuple[Video, FrameIndex, NDArray[np.intp]]:
+        video, index = open_recording(self.workspace, clip)
+        return video, index, np.r_[0, np.flatnonzero(index.key)]
 
     def _read_times(self, clip: Clip) -> Floats:
         if clip.fingerprint is None:
@@ -92,8 +94,8 @@ class Footage:
 
     def _decode(self, clip: Clip, number: int) -> Frame:
         """Keeps the frames on the way from the key frame as well, which is what makes stepping backwards quick."""
-        video, index = self._open(clip)
-        key_frame = int(np.flatnonzero(index.key[: number + 1]).max(initial=0))
+        video, index, key_frames = self._open(clip)
+        key_frame = int(key_frames[key_frames.searchsorted(number, "right") - 1])
         with self._lock:
             decoder = self._decoders.setdefault((clip.id, key_frame), _Decoder())
         with decoder.lock:

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Literal
 
+import numpy as np
 import shapely
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
@@ -19,8 +20,9 @@ from farlane.storage.scenes import StoredMap, latest_map
 from farlane.storage.tables import maps, tracks
 from farlane.storage.tracks import read_boxes
 
-SAMPLE_TRACKS = 150
-"""Enough to show where a clip's traffic goes, and few enough to check on every drag."""
+SAMPLE_STRETCHES, TRACKS_A_STRETCH = 4, 25
+"""Enough to show where a clip's traffic goes, and few enough to check on every drag. Neighbours are stored
+together, so a few stretches are read much faster than the same number of scattered tracks."""
 SIMPLIFY_PX = 0.25
 
 
@@ -39,7 +41,8 @@ class DrawnZone(BaseModel):
 
 def sample_tracks(db: sa.Connection, footage: Footage, clip: Clip) -> Boxes:
     ids = db.scalars(sa.select(tracks.c.id).where(tracks.c.clip_id == clip.id, ALIVE).order_by(tracks.c.id)).all()
-    chosen = ids[:: len(ids) // SAMPLE_TRACKS + 1]
+    stretches = np.array_split(np.array(ids, int), SAMPLE_STRETCHES)
+    chosen = np.concatenate([stretch[:TRACKS_A_STRETCH] for stretch in stretches]).tolist()
     return read_boxes(footage.workspace.store, db.execute(tracks.select().where(tracks.c.id.in_(chosen))))
 
 

@@ -1,7 +1,9 @@
 """Runs the review server, in the foreground or in a thread."""
 
+import gc
 import socket
 import ssl
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -15,10 +17,15 @@ from farlane.annotation_tools.routes.context import StartExport
 from farlane.storage.errors import FarlaneError
 from farlane.storage.workspace import Workspace
 
+THREAD_TURN_S = 0.0005
+
 
 def serve(workspace: Workspace, address: Address, start_export: StartExport, on_ready: Callable[[str], None]) -> None:
     """Blocks until interrupted. `on_ready` is given the page's URL; port 0 picks a free one."""
     server, listener, url = _prepare(workspace, address, start_export)
+    # An edit would otherwise wait for a collection to walk every imported module, or 5 ms for each turn at the GIL.
+    gc.freeze()
+    sys.setswitchinterval(THREAD_TURN_S)
     on_ready(url)
     with listener, suppress(KeyboardInterrupt):
         server.run([listener])

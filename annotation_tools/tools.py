@@ -30,7 +30,7 @@ class Draw(BaseModel):
     def apply(self, change: Change) -> None:
         time_s = change.times(self.frame)[self.frame]
         box = Boxes.of(self.frame, time_s, self.ltwh, origin=Origin.MANUAL)
-        change.add(box, vehicle_class=self.vehicle_class, doubt=1.0, reasons=["drawn in review"])
+        change.add(box, vehicle_class=self.vehicle_class, doubt=1.0)
 
 
 class Place(BaseModel):
@@ -108,7 +108,11 @@ class Split(BaseModel):
         if not track.frame[0] < self.frame <= track.frame[-1]:
             raise FarlaneError("Split on a frame that has part of the track before it and part from it on.")
         change.reshape(draft, track[track.frame < self.frame])
-        notes = {"vehicle_class": row.vehicle_class, "doubt": row.doubt, "reasons": [f"split from #{row.track_id}"]}
+        notes = {
+            "vehicle_class": row.vehicle_class,
+            "doubt": row.doubt,
+            "reasons": [f"split from track {row.track_id}"],
+        }
         change.add(track[track.frame >= self.frame], **notes)
 
 

@@ -38,11 +38,8 @@ export const call = async (method, path, body) => (await request(method, path, b
 /** @param {string} path @param {Record<string, any>} [query] */
 export const get = (path, query) => call("GET", query ? `${path}?${new URLSearchParams(query)}` : path);
 
-/** @param {Blob} png */
-export const decode = (png) => createImageBitmap(png, { colorSpaceConversion: "none" });
-
 /** @param {string} path */
-export const getPicture = async (path) => decode(await (await request("GET", path)).blob());
+export const getPicture = async (path) => createImageBitmap(await (await request("GET", path)).blob());
 
 export async function openSession() {
   Object.assign(session, await get("/session"));

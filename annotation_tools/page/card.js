@@ -64,12 +64,16 @@ function notes(track) {
     track.comment && note("remark", track.comment),
     track.state === "checking" && note("remark", "Accepted once. Correct what you would, then accept or reject it."),
     ...track.checks.map(describeCheck),
-    reshaped && track.reasons.length > 0 && h("small", { className: "faint" }, "Noted before review:"),
+    reshaped && track.reasons.length > 0 && h("small", { className: "faint" }, "Noted before these edits:"),
     ...track.reasons.map((reason) =>
       note(reshaped ? "past" : "doubt", ...withFrameLinks(reason[0].toUpperCase() + reason.slice(1))),
     ),
     missing > 0 && note("doubt", `${counted(missing, "frame")} without a box`),
-    !track.reasons.length && !missing && track.state === "candidate" && note("fine", "Nothing doubtful was found"),
+    !track.reasons.length &&
+      !reshaped &&
+      !missing &&
+      track.state === "candidate" &&
+      note("fine", "Nothing doubtful was found"),
   );
 }
 

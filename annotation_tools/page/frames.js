@@ -5,7 +5,7 @@
  * @typedef {{clip: Clip, frame: number, picture: ImageBitmap | null, neighbours: Neighbour[]}} Shot
  */
 
-import { decode, get, request } from "./api.js";
+import { get, request } from "./api.js";
 
 const BLOCK_FRAMES = 10;
 const BLOCKS_AHEAD = 3;
@@ -42,7 +42,7 @@ export const forgetNeighbours = () => windows.clear();
 function block(clip, frame) {
   const first = frame - (frame % BLOCK_FRAMES);
   const path = `/clips/${clip.id}/frames?first=${first}&count=${BLOCK_FRAMES}`;
-  const pictures = blocks.get(path) ?? forgottenOnFailure(blocks, path, fetchBlock(path));
+  const pictures = blocks.get(path) ?? forgottenOnFailure(blocks, path, fetchBlock(clip, path));
   blocks.delete(path);
   blocks.set(path, pictures);
   const limit = Math.max(KEPT_PIXELS / (clip.width_px * clip.height_px * BLOCK_FRAMES), FEWEST_BLOCKS);
@@ -54,16 +54,27 @@ function block(clip, frame) {
   return pictures;
 }
 
-/** The reply is a row of PNG files, each after its length. @param {string} path */
-async function fetchBlock(path) {
-  const data = await (await request("GET", path)).arrayBuffer();
+/** The reply holds blue, green and red bytes, each frame as its difference from the one before. @param {Clip} clip @param {string} path */
+async function fetchBlock(clip, path) {
+  const changes = new Uint8Array(await (await request("GET", path)).arrayBuffer());
+  const image = new ImageData(clip.width_px, clip.height_px);
+  const wrapping = new Uint8Array(image.data.buffer);
   const pictures = [];
-  for (let at = 0; at < data.byteLength;) {
-    const length = new DataView(data).getUint32(at);
-    pictures.push(decode(new Blob([new Uint8Array(data, at + 4, length)], { type: "image/png" })));
-    at += 4 + length;
+  for (let from = 0; from < changes.length; from += 3 * image.width * image.height) {
+    addChanges(wrapping, changes, from);
+    pictures.push(createImageBitmap(image));
   }
   return Promise.all(pictures);
+}
+
+/** @param {Uint8Array} rgba @param {Uint8Array} changes @param {number} from */
+function addChanges(rgba, changes, from) {
+  for (let to = 0; to < rgba.length; to += 4, from += 3) {
+    rgba[to] += changes[from + 2];
+    rgba[to + 1] += changes[from + 1];
+    rgba[to + 2] += changes[from];
+    rgba[to + 3] = 255;
+  }
 }
 
 /** @param {Clip} clip @param {number} frame */

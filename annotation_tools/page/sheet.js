@@ -15,6 +15,7 @@ import { Viewport } from "./viewport.js";
 
 const BESIDE_STRIP_REM = 9.8;
 const ABOVE_STRIP_REM = 3;
+const TICKED_BELOW_DOUBT = 0.5;
 const MOST_ROWS = 12;
 
 /** @type {Filter} */
@@ -58,7 +59,11 @@ async function load() {
 /** @param {Track} track */
 async function addCard(track) {
   const { clip, reasons } = track;
-  const tick = h("input", { type: "checkbox", checked: !reasons.length, onchange: drawButton });
+  const tick = h("input", {
+    type: "checkbox",
+    checked: !reasons.length && track.doubt < TICKED_BELOW_DOUBT,
+    onchange: drawButton,
+  });
   const about = faint(`${track.vehicle_class} · ${clip.scene} / ${clip.name}`);
   const doubts = h("span", { className: "skipped" }, reasons.join(", "));
   const title = h(

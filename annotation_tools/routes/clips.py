@@ -3,7 +3,8 @@
 from dataclasses import asdict
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+import pyarrow as pa
+from fastapi import APIRouter, Query, Request, Response
 
 from farlane.annotation_tools import pictures, views
 from farlane.annotation_tools.last_pass import uncovered_movement
@@ -24,13 +25,16 @@ def read_clip(clip_id: PathId, station: Here) -> Json:
 
 
 @router.get("/frames")
-async def read_frames(clip_id: PathId, first: First, count: FewFrames, station: Here) -> Response:
+async def read_frames(clip_id: PathId, first: First, count: FewFrames, station: Here, request: Request) -> Response:
+    encoding = "zstd" if "zstd" in request.headers.get("accept-encoding", "") else "gzip"
+
     def encode() -> bytes:
         clip = station.clip(clip_id)
         numbers = range(first, max(min(first + count, clip.frame_count), first + 1))
-        return pictures.packed(station.footage.read(clip, number) for number in numbers)
+        block = pictures.differences([station.footage.read(clip, number) for number in numbers])
+        return pa.Codec(encoding, 1).compress(block.ravel()).to_pybytes()
 
-    return Response(await station.decoding(encode), media_type="application/octet-stream")
+    return Response(await station.decoding(encode), 200, {"Content-Encoding": encoding}, "application/octet-stream")
 
 
 @router.get("/background.png")

@@ -1,12 +1,13 @@
 """What every route is handed: the server's shared parts, and the person who is asking."""
 
+import asyncio
 import getpass
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Annotated, TypeVar
 from urllib.parse import unquote
 
-from anyio import CapacityLimiter, to_thread
 from cachetools import LRUCache
 from fastapi import Depends, Path, Request
 
@@ -21,7 +22,7 @@ StartExport = Callable[[], str]
 """Starts `export-release`, and returns a sentence for the lead's page. Raises FarlaneError if it cannot."""
 
 NAME_HEADER = "X-Farlane-Annotator"
-PICTURE_THREADS = 3
+PICTURE_THREADS = 2
 Result = TypeVar("Result")
 
 
@@ -35,7 +36,9 @@ class Station:
     """Keeps apart the cookies and unsaved edits of two workspaces that are served from one host."""
     plans: LRUCache = field(default_factory=lambda: LRUCache(16))
     laid_maps: LRUCache = field(default_factory=lambda: LRUCache(4096))
-    _picture_threads: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(PICTURE_THREADS))
+    _picture_threads: ThreadPoolExecutor = field(
+        default_factory=lambda: ThreadPoolExecutor(PICTURE_THREADS, "pictures")
+    )
 
     @property
     def cookie(self) -> str:
@@ -46,8 +49,8 @@ class Station:
             return self.footage.clip(db, clip_id)
 
     async def decoding(self, work: Callable[[], Result]) -> Result:
-        """Work on pictures shares a few threads, so that an edit never waits behind it."""
-        return await to_thread.run_sync(work, limiter=self._picture_threads)
+        """Work on pictures has a few threads of its own, so that an edit never waits behind it."""
+        return await asyncio.wrap_future(self._picture_threads.submit(work))
 
 
 async def _station(request: Request) -> Station:
