@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import file_digest, sha256
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any, Self
 from zlib import crc32
@@ -38,6 +38,8 @@ _VIDEO_SUFFIX = re.compile(
 _NEVER_VIDEO = {*PICTURE_SUFFIXES, ".txt", ".csv", ".xml", ".json", ".ini", ".zip", ".part", ".tmp", ".crdownload"}
 LEAST_PICTURES = 5
 """Fewer in a folder are taken for snapshots."""
+_WORKSPACE_MARK = "farlane.db"
+"""A workspace among the recordings holds pictures and previews of its own."""
 _NO_TICK = np.iinfo(np.int64).min
 _KEYS_TRIED = 3
 _REORDERED_FRAMES = 32
@@ -134,8 +136,9 @@ class Video:
         clock = Clock(float(self._header.tick_s or 1 / self.fps), 1 / self.fps, troubles)
         counted = isinstance(self._source, Stream) and self.fps_assumed
         times, rows = array("d"), array("q")
-        for number, (frame, tick, place) in enumerate(islice(self._source.decode(troubles), limits.FRAMES + 1)):
-            times.append(clock.read(number if counted else tick))
+        decoded: Iterator[Any] = islice(self._source.decode(troubles), limits.FRAMES + 1)
+        for number, ((frame, tick, place), (_, following, _)) in enumerate(pairwise(chain(decoded, [(None,) * 3]))):
+            times.append(clock.read(number, None) if counted else clock.read(tick, following))
             is_key = place >= 0 and frame.key_frame
             rows.extend((_NO_TICK if tick is None else tick, place, _checksum(frame) if is_key else -1))
             if (frame.width, frame.height) != size_px:
@@ -201,7 +204,7 @@ def find_videos(folder: Path) -> list[Path]:
 
 
 def _videos_under(folder: Path, seen: set[Path]) -> list[Path]:
-    if folder.resolve() in seen or (seen and (folder / "farlane.db").exists()):
+    if folder.resolve() in seen or (seen and (folder / _WORKSPACE_MARK).exists()):
         return []
     seen.add(folder.resolve())
     entries = visible_entries(folder)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from fractions import Fraction
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
@@ -13,6 +14,7 @@ import numpy as np
 from farlane.pipeline.video_stream import DAMAGED, DECODER_OPTIONS, Decoded, Header
 from farlane.storage.errors import FarlaneError
 from farlane.storage.formats.names import visible_entries
+from farlane.storage.formats.sequence import read_sequence_info
 
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 MOT_PICTURES = "img1"
@@ -41,8 +43,10 @@ class Pictures:
         self._folder, self.paths = folder, numbered_pictures(folder)
 
     def header(self) -> Header:
+        """Only a MOTChallenge sequence states its rate."""
+        fps = read_sequence_info(self._folder).framerate
         for frame, _, _ in self.decode(Counter()):
-            return Header(frame.width, frame.height, None, None, len(self.paths), None)
+            return Header(frame.width, frame.height, fps, 1 / Fraction(fps) if fps else None, len(self.paths), None)
         raise FarlaneError(f"{self._folder} is not a video: it has no numbered picture that can be read.")
 
     def decode(self, troubles: Counter[str], place: int | None = None) -> Iterator[Decoded]:

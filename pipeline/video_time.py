@@ -17,8 +17,14 @@ class Clock:
         self._last_s: float | None = None
         self._last_tick: int | None = None
 
-    def read(self, tick: int | None) -> float:
-        tick, self._last_tick = None if tick == self._last_tick else tick, tick
+    def read(self, tick: int | None, following: int | None) -> float:
+        """A frame's time, from its stamp and that of the next frame."""
+        last, self._last_tick = self._last_tick, tick
+        if tick is not None and last is not None and following is not None:
+            astray_s = max(last - tick, tick - following) * self._tick_s
+            if last < following and astray_s > 1:  # A damaged stamp between two sound ones.
+                tick, self._last_tick = None, last
+        tick = None if tick == last else tick
         time_s = 0.0 if self._last_s is None else self._last_s + self._frame_s
         if tick is not None and self._anchor and self._last_s is not None:
             stamped_s = self._anchor[1] + (tick - self._anchor[0]) * self._tick_s

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, RootModel
 
 from farlane.storage import boxes as box_columns
 from farlane.storage import files
@@ -18,7 +18,7 @@ from farlane.storage.boxes import Boxes
 from farlane.storage.errors import FarlaneError
 from farlane.storage.formats.documents import faults_in, read_json
 from farlane.storage.formats.names import file_name, name_of_file
-from farlane.storage.formats.splits import read_split, scenes_by_split
+from farlane.storage.formats.splits import scenes_by_split
 from farlane.storage.scene_map import MapFit, SceneMap
 
 if TYPE_CHECKING:
@@ -96,7 +96,8 @@ class Release:
     @cached_property
     def splits(self) -> dict[str, str]:
         """Of all the workspace's scenes, also those that have no verified track yet."""
-        return read_split(self.folder / SPLITS)
+        lists = read_json(self.folder / SPLITS, RootModel[dict[str, list[str]]]).root
+        return {scene: split for split, scenes in lists.items() for scene in scenes}
 
     @cached_property
     def maps(self) -> dict[str, SceneMap]:

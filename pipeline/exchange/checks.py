@@ -57,8 +57,8 @@ def check_release(location: Path | str, progress: Progress = silent) -> Findings
 
 def _file_errors(release: Release) -> list[str]:
     """Only files that are really in the folder are opened, whatever the manifest names."""
-    paths = (path for path in release.folder.rglob("[!.]*") if path.is_file())
-    present = {path.relative_to(release.folder).as_posix(): path for path in paths}
+    found = {path.relative_to(release.folder).as_posix(): path for path in release.folder.rglob("*") if path.is_file()}
+    present = {name: path for name, path in found.items() if "/." not in f"/{name}"}
     listed = release.manifest.files
     errors = [f"{name} is missing." for name in sorted(listed.keys() - present.keys())]
     errors += [f"{name} is not in the manifest." for name in sorted(present.keys() - listed.keys() - {MANIFEST})]

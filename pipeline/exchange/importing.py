@@ -47,11 +47,7 @@ class Imported:
     quirks: Counter[str] = field(default_factory=Counter)
     """How many tracks were flagged for each oddity."""
     notes: list[str] = field(default_factory=list)
-
-    @property
-    def changed_anything(self) -> bool:
-        tracks = any(clip.outcome.keys() - {"unchanged"} for clip in self.clips)
-        return tracks or any(self.maps.values()) or any(self.splits.values())
+    changed_anything: bool = False
 
 
 def import_labels(
@@ -80,7 +76,9 @@ def import_labels(
             importer.add_clip(entry)
         importer.add_maps(found)
         importer.add_splits(found.splits)
-    return importer.result
+    result = importer.result
+    result.changed_anything |= any(result.maps.values()) or any(result.splits.values())
+    return result
 
 
 def _apply_choices(
@@ -119,25 +117,30 @@ class _Importer:
             raise FarlaneError(f"{other} and {labels.path} are both labels of {scene}/{labels.name}. Import one.")
         self._sources[scene, labels.name] = labels.path
         clip = next((clip for clip in namesakes if clip.scene == scene), None)
-        outcome = self._merge(clip or placing.new_clip(self._db, scene, labels), found, digest)
+        clip = clip or placing.new_clip(self._db, scene, labels)
+        corrected = placing.correct_guesses(self._db, clip, labels, self._replace)
+        outcome = self._merge(corrected, labels, digest)
+        if corrected != clip or outcome.keys() - {"unchanged"}:
+            self._record(clip, found, digest)
         count = len(labels.boxes.track_bounds()) - 1
         self.result.clips.append(ImportedClip(scene, labels.name, found.format, count, len(labels.boxes), outcome))
         self.result.quirks += Counter({name: int(has.sum()) for name, has in quirks(labels.boxes).items()})
         self.result.notes += [f"{scene}/{labels.name}: {note}." for note in labels.notes]
 
-    def _merge(self, clip: Clip, found: FoundClip, digest: str) -> Counter[str]:
-        labels, earlier = found.labels, placing.imported_digests(clip)
+    def _merge(self, clip: Clip, labels: ClipLabels, digest: str) -> Counter[str]:
+        earlier = placing.imported_digests(clip)
         if digest in earlier and earlier[digest] >= self._verified and not self._replace:
             # Whatever people have done to these tracks since, the file has nothing new to say.
             return +Counter(unchanged=len(labels.boxes.track_bounds()) - 1)
         placing.make_room(self._db, clip, labels)
         labels.boxes = with_true_times(labels.boxes, clip, self._store)
-        outcome = merge_tracks(self._db, self._store, clip, labels, verified=self._verified, replace=self._replace)
-        if outcome.keys() - {"unchanged"}:
-            entry = {"sha256": digest, "format": found.format, "verified": self._verified, "size_px": labels.size_px}
-            provenance = clip.provenance | {"imports": [*clip.provenance.get("imports", []), entry]}
-            self._db.execute(clips.update().where(clips.c.id == clip.id).values(provenance=provenance))
-        return outcome
+        return merge_tracks(self._db, self._store, clip, labels, verified=self._verified, replace=self._replace)
+
+    def _record(self, clip: Clip, found: FoundClip, digest: str) -> None:
+        entry = {"sha256": digest, "format": found.format, "verified": self._verified, "size_px": found.labels.size_px}
+        provenance = clip.provenance | {"imports": [*clip.provenance.get("imports", []), entry]}
+        self._db.execute(clips.update().where(clips.c.id == clip.id).values(provenance=provenance))
+        self.result.changed_anything = True
 
     def add_maps(self, found: Found) -> None:
         known, names = list_clips(self._db), set(self._db.scalars(sa.select(scenes.c.name)))

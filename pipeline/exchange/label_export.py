@@ -13,7 +13,7 @@ from farlane.storage.boxes import Origin
 from farlane.storage.clips import list_clips
 from farlane.storage.errors import FarlaneError
 from farlane.storage.files import appearing_whole
-from farlane.storage.formats.cvat_writer import write_cvat, write_cvat_labels
+from farlane.storage.formats.cvat_writer import CVAT_LABELS, write_cvat, write_cvat_labels
 from farlane.storage.formats.labels import DEFAULT_CLASS, ClipLabels
 from farlane.storage.formats.lorft import FPS, SIZE_PX, write_lorft
 from farlane.storage.formats.names import file_name
@@ -23,7 +23,6 @@ from farlane.storage.progress import Progress, silent
 from farlane.storage.tables import State
 from farlane.storage.workspace import Workspace
 
-CVAT_LABELS = "cvat-labels.json"
 LIVE = [state for state in State if state not in (State.REJECTED, State.REMOVED)]
 
 

@@ -44,6 +44,8 @@ def merge_tracks(
     """
     rows = {row.track_id: row for row in db.execute(tracks.select().where(tracks.c.clip_id == clip.id))}
     plan = _plan(store, rows, labels, replace)
+    if plan.removed and not len(labels.boxes):
+        raise FarlaneError(f"{labels.path} has no boxes, so it would remove every track of {clip.scene}/{clip.name}.")
     if not replace:
         _refuse_to_overwrite(clip, labels, [rows[track_id] for track_id in sorted({*plan.changed, *plan.removed})])
     state = State.VERIFIED if verified else State.CANDIDATE

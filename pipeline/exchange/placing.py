@@ -1,5 +1,8 @@
 """Decides which scene and clip imported labels and maps belong to, and makes the clips that have no video."""
 
+import dataclasses
+from typing import Any
+
 import numpy as np
 import sqlalchemy as sa
 
@@ -39,8 +42,9 @@ def scene_of_clip(found: FoundClip, namesakes: list[Clip], digest: str) -> str:
 
 
 def imported_digests(clip: Clip) -> dict[str, bool]:
-    """Whether each set of labels that the clip has been given came as verified."""
-    return {entry["sha256"]: entry["verified"] for entry in clip.provenance.get("imports", [])}
+    """Whether each set of labels that the clip has been given ever came as verified."""
+    entries = sorted(clip.provenance.get("imports", []), key=lambda entry: entry["verified"])
+    return {entry["sha256"]: entry["verified"] for entry in entries}
 
 
 def scene_of_map(found: FoundMap, known: list[Clip], scenes: set[str]) -> str:
@@ -78,6 +82,22 @@ def new_clip(db: sa.Connection, scene: str, labels: ClipLabels) -> Clip:
         labels.notes.append(f"it has no video, so it is taken to be {' and '.join(guesses)}")
     columns = {"width_px": size_px[0], "height_px": size_px[1], "frame_count": _frames_needed(labels)}
     return add_clip(db, scene, labels.name, fps=labels.fps or MODEL_FPS, fps_assumed=labels.fps is None, **columns)
+
+
+def correct_guesses(db: sa.Connection, clip: Clip, labels: ClipLabels, replace: bool) -> Clip:
+    """A clip without video takes the size and rate that labels state, in place of assumed ones or when asked."""
+    facts: dict[str, Any] = {}
+    size_assumed = not any(entry.get("size_px") for entry in clip.provenance.get("imports", []))
+    if labels.size_px and (size_assumed or replace):
+        facts |= {"width_px": labels.size_px[0], "height_px": labels.size_px[1]}
+    if labels.fps and (clip.fps_assumed or replace):
+        facts |= {"fps": labels.fps, "fps_assumed": False}
+    if clip.fingerprint or facts.items() <= vars(clip).items():
+        return clip
+    db.execute(clips.update().where(clips.c.id == clip.id).values(facts))
+    clip = dataclasses.replace(clip, **facts)
+    labels.notes.append(f"it is now {clip.width_px}x{clip.height_px} pixels at {clip.fps:g} fps")
+    return clip
 
 
 def make_room(db: sa.Connection, clip: Clip, labels: ClipLabels) -> None:

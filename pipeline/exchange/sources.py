@@ -8,6 +8,7 @@ from farlane.pipeline.exchange.drawn_maps import HOW_TO_LABEL, drawn_map
 from farlane.storage.errors import FarlaneError
 from farlane.storage.formats.archive import unpack
 from farlane.storage.formats.cvat import read_cvat
+from farlane.storage.formats.cvat_writer import CVAT_LABELS
 from farlane.storage.formats.documents import json_keys, read_json
 from farlane.storage.formats.drawings import Drawing, read_labelme
 from farlane.storage.formats.labels import ClipLabels, NotLabels
@@ -100,7 +101,7 @@ class _Reader:
     def _entry(self, path: Path, scene: str | None) -> None:
         if path.is_dir():
             self.folder(path, scene)
-        elif path.suffix.lower() in (*LABEL_SUFFIXES, ".zip"):
+        elif path.suffix.lower() in (*LABEL_SUFFIXES, ".zip") and path.name != CVAT_LABELS:
             try:
                 self.file(path, scene)
             except NotLabels as error:

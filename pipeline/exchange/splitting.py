@@ -8,7 +8,7 @@ from hashlib import sha256
 
 from farlane.pipeline.exchange.cameras import camera_name, look_alikes, sharing
 from farlane.pipeline.exchange.placing import imported_digests
-from farlane.pipeline.exchange.snapshot import Snapshot
+from farlane.pipeline.exchange.snapshot import Snapshot, some_of
 from farlane.storage.errors import FarlaneError
 from farlane.storage.formats.splits import SPLITS
 from farlane.storage.tables import scenes
@@ -36,11 +36,17 @@ def choose_splits(snapshot: Snapshot, given: Mapping[str, str] | None = None, *,
     fixed |= _checked(given or {}, names)
     pairs = sharing((camera_name(scene), scene) for scene in names)
     pairs += sharing((digest, clip.scene) for clip in clips for digest in imported_digests(clip))
-    pairs += look_alikes(snapshot.store, clips) if len(fixed) < len(names) else []
-    splits = deal(_groups(names, pairs), fixed, {clip.scene for clip in snapshot.clips})
-    for a, b in sorted(set(pairs)):
-        if not {a, b} <= fixed.keys():
-            splits.notes.append(f"Scenes {a} and {b} seem to be one camera, so they were dealt as one.")
+    alike, reviewed = look_alikes(snapshot.store, clips), {clip.scene for clip in snapshot.clips}
+    cameras = _groups(names, pairs + alike)
+    splits = deal(cameras, fixed, reviewed)
+    for a, b in alike:
+        if {a, b} <= reviewed and splits.by_scene[a] != splits.by_scene[b] and not {a, b} <= set(given or ()):
+            raise FarlaneError(
+                f"Scenes {a} and {b} show one view, but are in {splits.by_scene[a]} and {splits.by_scene[b]}. "
+                "Export with --resplit, or name both in --split if they are different cameras."
+            )
+    joined = [camera for camera in cameras if len(camera) > 1 and not set(camera) <= fixed.keys()]
+    splits.notes += [f"Scenes {some_of(camera)} seem to be one camera, and were dealt as one." for camera in joined]
     return splits
 
 

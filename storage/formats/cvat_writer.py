@@ -12,6 +12,7 @@ from farlane.storage.boxes import ORIGIN_NAMES, Boxes, Label
 from farlane.storage.formats.cvat import EXACT, ID_ATTRIBUTE, LABEL_ATTRIBUTE, ORIGIN_ATTRIBUTE, SCORE_ATTRIBUTE
 from farlane.storage.formats.labels import DEFAULT_CLASS, ClipLabels
 
+CVAT_LABELS = "cvat-labels.json"
 LABEL_NAMES = [label.name.lower() for label in Label]
 _ATTRIBUTES: list[dict[str, Any]] = [
     {"name": ID_ATTRIBUTE, "mutable": False, "input_type": "text", "default_value": "", "values": [""]},

@@ -24,6 +24,7 @@ _STARTS_AS_A_ROW = re.compile(r"\d+[,;\t]\s*-?\d")
 _HEADER_OF_PANDAS = re.compile(r"\W?0\W1\W2\W3\W4\W5(\W6(\W7(\W8(\W9)?)?)?)?\s*")
 _SURELY_DECIMAL = re.compile(r"[.,](?!\d{3}\b)|\b0[.,]|\d\d[.,]")
 _QUOTED_OR_COMMA = re.compile(r'"[^"\n]*"|,')
+_HEADER = re.compile(r"^\W*frame\w*\W+\w*id\b", re.IGNORECASE)
 _QUOTED = re.compile(r'"([^"\n]*)"')
 
 
@@ -105,7 +106,7 @@ def _find_first_row(lines: Iterator[str], path: Path) -> tuple[list[str], str | 
                 raise FarlaneError(f"{path}, line {number}: expected numbers such as frame,id,left,top,width,height.")
         above.append(line)
     filled = [line for line in above if line.strip(SEPARATORS + "\n")]
-    if len(above) == TITLE_LINES or not all("frame" in line.lower() for line in filled[-1:]):
+    if len(above) == TITLE_LINES or not all(_HEADER.search(line) for line in filled[-1:]):
         raise NotLabels(f"{path}: found no row of numbers such as frame,id,left,top,width,height.")
     return above, None
 

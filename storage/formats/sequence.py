@@ -16,7 +16,7 @@ from farlane.storage.formats.sidecar import SIDECAR_NAME, apply_sidecar, write_s
 GROUND_TRUTH_NAMES = ("gt.txt", "gt.csv")
 
 
-class _SequenceInfo(BaseModel):
+class SequenceInfo(BaseModel):
     seqlength: int | None = Field(default=None, ge=0, le=limits.FRAMES)
     framerate: float | None = Field(default=None, gt=0, le=limits.FPS)
     imwidth: int | None = Field(default=None, gt=0, le=limits.PICTURE_SIDE_PX)
@@ -35,7 +35,7 @@ def find_ground_truth(folder: Path) -> Path | None:
 def read_sequence(rows: Path, *, lorft: bool = False) -> ClipLabels:
     """`rows` is the folder's `gt/gt.txt`. The clip is named after the folder, since `seqinfo.ini` is often wrong."""
     folder = rows.parent.parent
-    info = _read_info(folder / "seqinfo.ini")
+    info = read_sequence_info(folder)
     labels = read_mot(rows, info.framerate, class_names=_class_names(rows.with_name("labels.txt")), lorft=lorft)
     labels.name, labels.frame_count = name_of_file(folder.name), info.seqlength
     if info.imwidth and info.imheight:
@@ -45,9 +45,9 @@ def read_sequence(rows: Path, *, lorft: bool = False) -> ClipLabels:
     return labels
 
 
-def _read_info(path: Path) -> _SequenceInfo:
-    if not path.exists():
-        return _SequenceInfo()
+def read_sequence_info(folder: Path) -> SequenceInfo:
+    if not (path := folder / "seqinfo.ini").exists():
+        return SequenceInfo()
     parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=(";", "#"))
     try:
         parser.read_string(limits.read_text(path, limits.SETTINGS_FILE_BYTES), path.name)
@@ -57,7 +57,7 @@ def _read_info(path: Path) -> _SequenceInfo:
     if "framerate" in values:
         values["framerate"] = values["framerate"].replace(",", ".")
     with faults_in(path):
-        return _SequenceInfo.model_validate(values)
+        return SequenceInfo.model_validate(values)
 
 
 def _class_names(path: Path) -> list[str]:

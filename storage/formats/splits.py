@@ -21,7 +21,7 @@ class _Loader(yaml.BaseLoader):
     def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
         seen = set()
         for key, _ in node.value:
-            if (name := str(key.value)) in seen:
+            if (name := self.construct_scalar(key)) in seen:
                 raise yaml.YAMLError(f"line {key.start_mark.line + 1}: '{name}' is given twice.")
             seen.add(name)
         return super().construct_mapping(node, deep)

@@ -3,7 +3,7 @@ import struct
 from collections import Counter
 from fractions import Fraction
 from io import BytesIO
-from itertools import islice
+from itertools import islice, pairwise
 
 import av
 import cv2
@@ -107,12 +107,13 @@ def test_case_3_time_comes_from_timestamps(tmp_path, name, ticks, options):
         ([5, 5, 5, 8, 8], [0, 1, 2, 3, 4]),
         ([0, 2, 1, 3, 4], [0, 2, 2.5, 3, 4]),
         ([0, 1, 500, 501], [0, 1, 500, 501]),
+        ([100, 9000, 102, 5, 104], [0, 1, 2, 3, 4]),
     ],
-    ids=["missing", "repeated", "misplaced", "paused"],
+    ids=["missing", "repeated", "misplaced", "paused", "damaged"],
 )
 def test_faulty_timestamps_leave_no_lasting_error(ticks, frames):
     clock = Clock(0.04, 0.04, Counter())
-    assert [clock.read(tick) * 25 for tick in ticks] == pytest.approx(frames)
+    assert [clock.read(*pair) * 25 for pair in pairwise([*ticks, None])] == pytest.approx(frames)
 
 
 def test_time_rises_through_files_that_were_joined_end_to_end(tmp_path):
@@ -251,6 +252,9 @@ def test_numbered_pictures_are_a_recording(tmp_path, name):
     assert video.fps_assumed and "1 damaged" in video.problems[0]
     assert assert_reachable(video, pictures) == 0
     assert Video(shutil.copytree(folder, tmp_path / "copy")).fingerprint == video.fingerprint
+    (folder / "seqinfo.ini").write_text("[Sequence]\nframeRate=30\n")
+    stated = Video(folder, 10)
+    assert ([frame.time_s for frame in stated.frames()][1], stated.fps_assumed) == (pytest.approx(1 / 30), False)
 
 
 def test_only_recordings_and_files_named_like_them_are_found(tmp_path):

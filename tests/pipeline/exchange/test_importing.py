@@ -7,6 +7,7 @@ from farlane.pipeline.exchange.importing import import_labels
 from farlane.storage.boxes import Boxes, Origin
 from farlane.storage.errors import FarlaneError
 from farlane.storage.formats import limits
+from farlane.storage.review_tables import reviews
 from farlane.storage.scenes import latest_map
 from farlane.storage.tables import State
 from support.labels import (
@@ -82,6 +83,32 @@ def test_labels_take_the_place_of_the_detector_s_candidates_but_not_of_their_ids
     assert not import_labels(workspace, path, verified=True, replace=True).changed_anything
 
 
+def test_an_assumed_size_and_rate_can_be_put_right(workspace, tmp_path):
+    path = write_rows(tmp_path / "a13/clip.txt", receding(1))
+    import_labels(workspace, path)
+    assert [import_labels(workspace, path, fps=10, size_px=(640, 480)).changed_anything for _ in range(2)] == [
+        True,
+        False,
+    ]
+    clip = clips_of(workspace)["a13/clip"]
+    assert (clip.width_px, clip.height_px, clip.fps, clip.fps_assumed) == (640, 480, 10, False)
+
+
+def test_an_empty_file_replaces_nothing(workspace, tmp_path):
+    import_labels(workspace, write_rows(tmp_path / "a13/clip.txt", receding(1)))
+    with pytest.raises(FarlaneError, match="would remove every track"):
+        import_labels(workspace, write_rows(tmp_path / "a13/clip.txt"), replace=True)
+
+
+def test_an_undo_in_the_page_cannot_take_back_an_import(workspace, tmp_path):
+    import_labels(workspace, write_rows(tmp_path / "a13/clip.txt", receding(1)))
+    with workspace.writing() as db:
+        db.execute(reviews.insert().values(track=1, mark=5, rounds_done=1, corrections=[], decided_by="annotator-1"))
+    import_labels(workspace, write_rows(tmp_path / "a13/clip.txt", receding(1, left=21)), replace=True)
+    (row,) = dump(workspace)["reviews"]
+    assert (row.mark, row.rounds_done, row.decided_by, track_rows(workspace)[0].version) == (-1, 0, None, 2)
+
+
 def test_case_27_one_bad_row_imports_nothing(workspace, tmp_path):
     write_rows(tmp_path / "in/a.txt", receding(1))
     write_rows(tmp_path / "in/b.txt", receding(1, range(-1, 5)))
@@ -101,7 +128,7 @@ def test_case_27_one_bad_row_imports_nothing(workspace, tmp_path):
 )
 @pytest.mark.parametrize("packing", ["folder", "zip", "zip of the folder"])
 def test_scenes_and_clips_come_from_the_layout(workspace, tmp_path, files, clips, packing):
-    contents = dict.fromkeys(files, ROW) | {"README.txt": "Our labels.", "__MACOSX/._1.txt": "\0"}
+    contents = dict.fromkeys(files, ROW) | {"README.txt": "Our labels, by frame.", "__MACOSX/._1.txt": "\0"}
     with ZipFile(tmp_path / "in.zip", "w") as archive:
         for name, text in contents.items():
             (tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)

@@ -137,6 +137,9 @@ def test_one_camera_under_several_names_stays_in_one_split(workspace):
     with pytest.raises(FarlaneError, match="A13 east and a13_east name one camera"):
         export_release(workspace, split={"A13 east": "train", "a13_east": "test"})
     assert splits_of(workspace) == splits
+    with pytest.raises(FarlaneError, match="monday and tuesday show one view"):
+        export_release(workspace, split={"monday": "val" if splits["tuesday"] == "test" else "test"})
+    assert splits_of(workspace, split={"monday": "train", "tuesday": "test"})["tuesday"] == "test"
 
 
 def test_the_card_and_the_fit_of_a_camera_that_moved(workspace):
