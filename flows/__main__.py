@@ -5,11 +5,9 @@ import os
 import signal
 import sys
 import threading
-import time
-from contextlib import suppress
 from pathlib import Path
 
-from farlane.flows.control import Prefect, PrefectDown
+from farlane.flows.control import Prefect
 from farlane.flows.services import Plan
 
 
@@ -26,16 +24,9 @@ def run_workers(plan: Plan) -> None:
     configure(prefect, Path(os.environ["FARLANE_WORKSPACE"]))
     from farlane.flows.deployments import deploy
 
-    while not _answers(prefect):
-        time.sleep(0.25)
+    prefect.wait_until_up()
     deploy(plan.watch, plan.every_s)
-    work(plan.pools, control=True)
-
-
-def _answers(prefect: Prefect) -> bool:
-    with suppress(PrefectDown):
-        return prefect.request("GET", "/health")
-    return False
+    work(prefect, plan.pools, control=True)
 
 
 def _follow_parent() -> None:

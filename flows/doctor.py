@@ -15,7 +15,7 @@ from farlane.flows.control import POOLS, PrefectDown, find_prefect
 from farlane.storage.clips import list_clips
 from farlane.storage.database import describe
 from farlane.storage.errors import FarlaneError
-from farlane.storage.tables import clips
+from farlane.storage.tables import clips, tracks
 from farlane.storage.workspace import NoWorkspace, Workspace
 
 LIBRARIES = {"av": "av", "cv2": "opencv-python", "openvino": "openvino", "shapely": "shapely", "torch": "torch"}
@@ -102,6 +102,13 @@ def _store(workspace: Workspace) -> str:
         keys = "the bucket exists, and AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY are right"
         fix = keys if store.remote else "you may write there, and the disk has room"
         raise FarlaneError(f"{store.url('')} cannot be written. Check that {fix}. ({error})") from None
+    with workspace.reading() as db:
+        sources = set(db.scalars(sa.select(tracks.c.source).where(tracks.c.source.is_not(None)).distinct()))
+    if missing := sources - store.keys("tracks").keys():
+        raise FarlaneError(
+            f"{store.url('')} lacks {len(missing)} files of tracks that the database names. "
+            "Set store_url to the store that belongs to this database, or restore a backup."
+        )
     free_bytes = shutil.disk_usage(workspace.folder).free
     if free_bytes < LOW_DISK_BYTES:
         raise FarlaneError(f"The disk of {workspace.folder} has only {free_bytes / 2**20:.0f} MB free. Make room.")

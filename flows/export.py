@@ -7,6 +7,7 @@ from farlane.flows.running import (
     Location,
     farlane_flow,
     full_location,
+    full_path,
     open_workspace,
     progress,
     say,
@@ -18,7 +19,11 @@ from farlane.model.options import ModelName, PresetName
 
 @farlane_flow
 def export_release(
-    out: Location | None = None, train: bool = True, preset: PresetName = "auto", resplit: bool = False
+    out: Location | None = None,
+    train: bool = True,
+    preset: PresetName = "auto",
+    split: str | None = None,
+    resplit: bool = False,
 ) -> str:
     """Writes a release of the verified tracks, and hands it off to `train-model`, once for each model.
 
@@ -26,12 +31,17 @@ def export_release(
         out: A folder or an s3:// URL. By default, under `releases` in the workspace's store.
         train: Whether to hand off.
         preset: The size of the trainings. `auto` suits the worker's device.
+        split: A file that names the split of some or all scenes.
         resplit: Draws the scenes' splits anew.
     """
     from farlane.pipeline.exchange import export
+    from farlane.storage.formats.splits import read_split
 
     workspace = open_workspace()
-    exported = export.export_release(workspace, out and full_location(out), resplit=resplit, progress=progress)
+    given = read_split(full_path(split)) if split else None
+    exported = export.export_release(
+        workspace, out and full_location(out), split=given, resplit=resplit, progress=progress
+    )
     show_table("release", exported.by_split, "The release, by split")
     show_table("left-out", [{"left out": sentence} for sentence in exported.left_out], "What was left out, and why")
     for sentence in (*exported.left_out, *exported.notes):

@@ -23,6 +23,7 @@ from farlane.flows.running import (
 )
 from farlane.storage.errors import FarlaneError
 from farlane.storage.jobs import MAX_ATTEMPTS, Batch, Job, batch_names
+from farlane.storage.workspace import NoWorkspace
 
 POLL_S = 1.0
 NAMED_FAILURES = 5
@@ -80,14 +81,12 @@ def ingest_videos(
 def ingest_clips(batch: str, other_workers: int = 0) -> str:
     """One worker's share of an `ingest-videos` run, which starts it."""
     from farlane.pipeline.batch import ClipResult
-    from farlane.pipeline.shared_ingest import ingest_jobs
+    from farlane.pipeline.shared_ingest import NOT_SHARED, ingest_jobs
 
     try:
         jobs = Batch(open_workspace(), batch)
-    except FarlaneError as error:
-        raise FarlaneError(
-            f"A worker needs the workspace's FARLANE_DATABASE_URL and FARLANE_STORE_URL. {error}"
-        ) from None
+    except NoWorkspace:
+        raise FarlaneError(NOT_SHARED) from None
     logger, results = get_run_logger(), []
 
     def tell(result: ClipResult) -> None:

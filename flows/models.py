@@ -74,8 +74,7 @@ def evaluate_models(
     with working_copy(out) as report_folder:
         report = evaluate(folder, [local_copy(full_location(run)) for run in runs], report_folder, split, progress)
     show_table("scores", report.summary(), "Scores")
-    say(report.caption)
-    return f"The report is at {Store(out).url('report.html')}"
+    return f"{report.caption}\nThe report is at {Store(out).url('report.html')}"
 
 
 @farlane_flow

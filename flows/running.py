@@ -5,15 +5,14 @@ import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from contextvars import ContextVar, copy_context
 from functools import cache, wraps
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
 import httpx
-from prefect import Flow, flow, get_client, get_run_logger
-from prefect.artifacts import create_progress_artifact, create_table_artifact, update_progress_artifact
+from prefect import Flow, flow, get_run_logger
+from prefect.artifacts import create_table_artifact
 from prefect.deployments import run_deployment
 from prefect.exceptions import FailedRun
 from prefect.runtime import flow_run
@@ -32,7 +31,8 @@ Location = Annotated[str, Field(json_schema_extra={"not": {"type": "string", "pa
 STEP_PERCENT = 5
 """Each change of the progress bar is a line in the terminal of whoever watches the run."""
 
-_progress: ContextVar[list[float]] = ContextVar("progress")
+_percent = [0.0]
+"""Of this process's one run."""
 
 
 def farlane_flow(job: Callable[..., str]) -> Flow[..., State]:
@@ -40,9 +40,8 @@ def farlane_flow(job: Callable[..., str]) -> Flow[..., State]:
 
     @wraps(job)
     def run(*arguments: Any, **options: Any) -> State:
-        _progress.set([0.0])
         ended = threading.Event()
-        pulse = threading.Thread(target=copy_context().run, args=(_pulse, ended), daemon=True)
+        pulse = threading.Thread(target=_pulse, args=(flow_run.id, ended), daemon=True)
         pulse.start()
         try:
             message = job(*arguments, **options)
@@ -68,24 +67,26 @@ def _is_not_the_same_again(record: logging.LogRecord) -> bool:
 
 def progress(what: str, done: float, total: float) -> None:
     """The `Progress` of the running flow. It only takes a note, so work never waits for the server."""
-    if total and (note := _progress.get(None)):
-        note[0] = min(100.0, 100 * done / total)
+    if total:
+        _percent[0] = min(100.0, 100 * done / total)
 
 
-def _pulse(ended: threading.Event) -> None:
-    artifact, shown = None, 0.0
-    with get_client(sync_client=True) as client:
-        for beat in count():
-            last = ended.is_set()
-            with suppress(httpx.HTTPError):
-                client.update_flow_run_labels(flow_run.id, {BEAT_LABEL: beat})
-                artifact = artifact or create_progress_artifact(0.0, description="0%")
-                if (percent := _progress.get()[0] // STEP_PERCENT * STEP_PERCENT) != shown:
-                    update_progress_artifact(artifact, percent, f"{percent:.0f}%")
-                    shown = percent
-            if last:
-                return
-            ended.wait(BEAT_S)
+def _pulse(run_id: str, ended: threading.Event) -> None:
+    """Prefect's client is not used here: after an outage it would wait longer than the watchdog does."""
+    bar, shown = None, 0.0
+    for beat in count():
+        last, percent = ended.is_set(), _percent[0] // STEP_PERCENT * STEP_PERCENT
+        with suppress(FarlaneError):
+            server().request("PATCH", f"/flow_runs/{run_id}/labels", {BEAT_LABEL: beat})
+            state = {"data": percent, "description": f"{percent:.0f}%"}
+            if bar is None:
+                bar = server().request("POST", "/artifacts/", state | {"type": "progress", "flow_run_id": run_id})
+            elif percent != shown:
+                server().request("PATCH", f"/artifacts/{bar['id']}", state)
+            shown = percent
+        if last:
+            return
+        ended.wait(BEAT_S)
 
 
 def say(text: str) -> None:

@@ -36,12 +36,20 @@ def configure(prefect: Prefect, workspace: Path) -> None:
             os.environ[variable] = str(Path(os.environ[variable]).expanduser().absolute())
 
 
-def work(pools: Iterable[str], *, control: bool = False) -> None:
+def work(prefect: Prefect, pools: Iterable[str], *, control: bool = False) -> None:
     """Until SIGINT or SIGTERM. Each pool's worker takes one run at a time, since one run uses the whole machine."""
     queues = [(pool, "default", worker_name(control), 1) for pool in pools]
     if control:
         queues.append(("cpu", CONTROL_QUEUE, CONTROL_QUEUE, CONTROL_RUNS))
-    asyncio.run(_serve(queues))
+    while True:
+        try:
+            return asyncio.run(_serve(queues))
+        except Exception:
+            # Prefect's workers give up on a server that stays away for long.
+            if prefect.answers():
+                raise
+            print(f"Waiting for Prefect at {prefect.api_url}", file=sys.stderr, flush=True)
+            prefect.wait_until_up()
 
 
 def worker_name(control: bool) -> str:

@@ -22,6 +22,10 @@ from farlane.storage.jobs import Batch, Job
 from farlane.storage.workspace import Workspace
 
 REPORT_S = 3.0
+NOT_SHARED = (
+    "This worker does not find the clips. "
+    "On another machine it needs the same FARLANE_DATABASE_URL and FARLANE_STORE_URL as `farlane up`."
+)
 
 
 def offer_clips(
@@ -68,21 +72,22 @@ def ingest_jobs(batch: Batch, holder: str, other_workers: int, tell: Callable[[C
 
     A fault of the disk, store or database frees the job for another attempt, and is raised.
     """
-    jobs = batch.read()
-    if not jobs:
-        return
-    options = jobs[0].request["options"]
+    if not batch.in_reach:
+        raise FarlaneError(NOT_SHARED)
+    options = batch.read()[0].request["options"]
     weights = options["weights"] and _fetch(batch.workspace, options["weights"])
     ingester = Ingester(batch.workspace, TrackingOptions(**options | {"weights": weights}))
     stopping = Event()
 
-    def keep_taking(leave: int) -> None:
-        while not stopping.is_set() and (job := batch.take(holder, leave)):
+    def keep_taking(first: bool) -> None:
+        # Only the first thread tries a clip again, so that one which kills its process takes no others with it.
+        limits = {} if first else {"leave": other_workers, "attempts": 1}
+        while not stopping.is_set() and (job := batch.take(holder, **limits)):
             tell(_ingest_job(batch, job, ingester, stopping))
 
     with ThreadPoolExecutor(AT_ONCE, "clip") as pool:
         try:
-            for taker in as_completed(pool.submit(keep_taking, other_workers if k else 0) for k in range(AT_ONCE)):
+            for taker in as_completed(pool.submit(keep_taking, k == 0) for k in range(AT_ONCE)):
                 taker.result()
         finally:
             stopping.set()

@@ -5,6 +5,7 @@ A backup is itself an embedded workspace, so every command can open it.
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -17,7 +18,7 @@ from farlane.storage.settings import FILE_NAME, Settings
 from farlane.storage.tables import clips, jobs, metadata, scenes
 from farlane.storage.workspace import DATABASE_NAME, Workspace
 
-STORE_FOLDERS = ("tracks", "clips", "candidates", "detections", "releases", "runs", "reports")
+STORE_FOLDERS = ("tracks", "clips", "detections", "releases", "runs", "reports")
 ROWS_AT_ONCE = 2000
 
 
@@ -72,25 +73,30 @@ def copy_workspace(source: Workspace, target: Workspace, *, recordings: bool, pr
         clip_rows = old.execute(clips.select().where(clips.c.recording.is_not(None))).all()
         with target.reading() as new:
             _require_empty(new)
-        steps = [*STORE_FOLDERS, *(clip_rows if recordings else ())]
+        steps = len(STORE_FOLDERS) + len(clip_rows)
         for step, folder in enumerate(STORE_FOLDERS):
-            progress(folder, step, len(steps))
+            progress(folder, step, steps)
             target.store.copy(source.store, folder, folder)
-        moved, missing = {}, []
-        for step, clip in enumerate(clip_rows if recordings else (), len(STORE_FOLDERS)):
-            progress(clip.name, step, len(steps))
-            home, key = source.locate(clip.recording)
-            if home.exists(key):
-                moved[clip.id] = recording_key(clip.fingerprint, Path(clip.recording).name)
-                target.store.copy(home, key, moved[clip.id])
-            else:
-                missing.append(clip.recording)
+        places = {}
+        for step, clip in enumerate(clip_rows, len(STORE_FOLDERS)):
+            progress(clip.name, step, steps)
+            places[clip.id] = _place_recording(clip, source, target, copy=recordings)
         with target.writing() as new:
             _require_empty(new)
             rows = {table.name: _copy_table(table, old, new) for table in metadata.sorted_tables if table is not jobs}
-            for clip_id, key in moved.items():
-                new.execute(clips.update().where(clips.c.id == clip_id).values(recording=key))
-    return Copied(rows, missing)
+            for clip_id, place in places.items():
+                new.execute(clips.update().where(clips.c.id == clip_id).values(recording=place))
+    return Copied(rows, [place for place in places.values() if recordings and Path(place).is_absolute()])
+
+
+def _place_recording(clip: sa.Row[Any], source: Workspace, target: Workspace, *, copy: bool) -> str:
+    """Its key if the target's store has it now, or else the path where it was last seen."""
+    key = recording_key(clip.fingerprint, Path(clip.recording).name)
+    if copy:
+        target.store.copy(*source.locate(clip.recording), key)
+    if target.store.exists(key):
+        return key
+    return clip.recording if Path(clip.recording).is_absolute() else clip.provenance["file"]["path"]
 
 
 def _require_empty(db: sa.Connection) -> None:

@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from hashlib import sha256
@@ -22,6 +23,9 @@ DOWNLOADS_LIMIT_BYTES = 10 * 2**30
 """Beyond this, the downloads that were used longest ago leave the cache."""
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 COPY_BUFFER_BYTES = 8 * 2**20
+QUICK_LISTING_S = 0.0005
+
+_next_sweep: dict[Path, float] = {}
 
 
 @contextmanager
@@ -42,9 +46,7 @@ def scratch_place(folder: Path, suffix: str = "") -> Iterator[Path]:
     The writer holds a lock beside it, by which a later writer tells the remains of a killed one from work in hand.
     """
     folder.mkdir(parents=True, exist_ok=True)
-    for abandoned in folder.glob(f"{PARTIAL}*.held"):
-        with suppress(Timeout, PermissionError), FileLock(abandoned, blocking=False):
-            _discard(abandoned)
+    _sweep(folder)
     lock = folder / f"{PARTIAL}{uuid4().hex[:12]}{suffix}.held"
     with FileLock(lock):
         try:
@@ -56,6 +58,18 @@ def scratch_place(folder: Path, suffix: str = "") -> Iterator[Path]:
             raise OSError(error.errno, f"{os.strerror(error.errno)} in {folder}. {advice}.") from error
         finally:
             _discard(lock)
+
+
+def _sweep(folder: Path) -> None:
+    """Listing a large folder at each write would take time by the square, so a slow listing is repeated seldom."""
+    started = time.thread_time()
+    if time.monotonic() >= _next_sweep.get(folder, 0):
+        locks = list(folder.glob(f"{PARTIAL}*.held"))
+        if (took_s := time.thread_time() - started) > QUICK_LISTING_S:
+            _next_sweep[folder] = time.monotonic() + 50 * took_s
+        for lock in locks:
+            with suppress(Timeout, PermissionError), FileLock(lock, blocking=False):
+                _discard(lock)
 
 
 def _discard(lock: Path) -> None:
@@ -175,8 +189,13 @@ class Store:
         present, wanted = self._list(key), source._list(source_key)
         for name in sorted(wanted, key=lambda name: name.endswith(".json") and "/" not in name):
             old, new = present.get(name), wanted[name]
-            if not (old and old.size == new.size and old.mtime_ns >= new.mtime_ns):
-                self._write(str(PurePosixPath(key, name)), source.filesystem.open_input_file(new.path))
+            if old and old.size == new.size and old.mtime_ns >= new.mtime_ns:
+                continue
+            try:
+                file = source.filesystem.open_input_file(new.path)
+            except FileNotFoundError:
+                continue  # Such as the checkpoint of a training that has just finished.
+            self._write(str(PurePosixPath(key, name)), file)
 
     def local(self, key: str) -> Path:
         """The file or folder itself, or a download of it that has the same name and must not be changed."""

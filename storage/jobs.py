@@ -34,20 +34,30 @@ class Job:
 class Batch:
     def __init__(self, workspace: Workspace, name: str) -> None:
         self.workspace, self.name = workspace, name
+        self._marker = f"jobs/{name}"
 
     def add(self, requests: Iterable[dict[str, Any]]) -> None:
         """They are taken in this order."""
+        self.workspace.store.write_bytes(self._marker, b"")
         with self.workspace.writing() as db:
             db.execute(jobs.insert(), [{"batch": self.name, "request": request} for request in requests])
+
+    @property
+    def in_reach(self) -> bool:
+        """Whether this machine has both the database and the store of the one that added the jobs."""
+        return self.workspace.store.exists(self._marker) and self.name in batch_names(self.workspace)
 
     def read(self) -> list[Job]:
         with self.workspace.reading() as db:
             rows = db.execute(jobs.select().where(jobs.c.batch == self.name).order_by(jobs.c.id))
             return [Job(**row._mapping) for row in rows]
 
-    def take(self, holder: str, leave: int = 0) -> Job | None:
-        """The next job, if more than `leave` are free. Second attempts come last, so that a fault has time to pass."""
-        free = (jobs.c.batch == self.name, jobs.c.holder.is_(None), jobs.c.attempts < MAX_ATTEMPTS)
+    def take(self, holder: str, leave: int = 0, attempts: int = MAX_ATTEMPTS) -> Job | None:
+        """The next job, if more than `leave` are free that have been tried fewer than `attempts` times.
+
+        Second attempts come last, so that a fault has time to pass.
+        """
+        free = (jobs.c.batch == self.name, jobs.c.holder.is_(None), jobs.c.attempts < attempts)
         first = sa.select(jobs.c.id).where(*free).order_by(jobs.c.attempts, jobs.c.id).limit(1).scalar_subquery()
         claim = jobs.update().where(jobs.c.id == first).values(holder=holder, attempts=jobs.c.attempts + 1)
         with self.workspace.writing() as db:
@@ -67,6 +77,7 @@ class Batch:
     def remove(self) -> None:
         with self.workspace.writing() as db:
             db.execute(jobs.delete().where(jobs.c.batch == self.name))
+        self.workspace.store.delete(self._marker)
 
     def _change(self, job: Job, **values: Any) -> None:
         """Does nothing if the job has been finished or freed since it was taken."""

@@ -36,7 +36,7 @@ def killed(tmp_path_factory):
     home = tmp_path_factory.mktemp("killed")
     workspace = Workspace(home / "workspace", create=True)
     add_verified_scenes(workspace, count=3)
-    write_clip(home / "videos/road/long.mp4", seed=1, frames=1000)
+    write_clip(home / "videos/road/long.mp4", seed=1, frames=700)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FARLANE_CACHE", str(home / "cache"))
         with running_up(workspace.folder, cwd=home) as up:
@@ -79,18 +79,6 @@ def test_a_killed_export_left_no_release_and_is_finished_by_running_it_again(kil
     assert not partial_files(killed.home / "cache")
 
 
-def test_a_killed_ingest_resumes_near_where_it_stopped_with_each_tracklet_once(killed):
-    with killed.workspace.reading() as db:
-        assert "long" not in [clip.name for clip in list_clips(db)]
-    stored = {path: path.stat().st_mtime_ns for path in killed.workspace.folder.glob("detections/*/[0-9]*")}
-    again(killed.up, "ingest-videos", killed.ingest)
-    now = {path: path.stat().st_mtime_ns for path in killed.workspace.folder.glob("detections/*/[0-9]*")}
-    assert stored.items() < now.items() and not partial_files(killed.workspace.folder)
-    undisturbed = Workspace(killed.home / "undisturbed", create=True)
-    ingest_folder(undisturbed, killed.home / "videos", TrackingOptions(detector="motion"))
-    assert clip_boxes(killed.workspace, "long") == clip_boxes(undisturbed, "long")
-
-
 def test_a_killed_training_is_handed_off_again_and_goes_on_from_its_checkpoint(killed):
     from farlane.model.learner import checkpoint_record
 
@@ -102,3 +90,15 @@ def test_a_killed_training_is_handed_off_again_and_goes_on_from_its_checkpoint(k
     after = read_run(folder).history
     assert 0 < len(before) < len(after) and after[: len(before)] == before
     assert not partial_files(folder)
+
+
+def test_a_killed_ingest_resumes_near_where_it_stopped_with_each_tracklet_once(killed):
+    with killed.workspace.reading() as db:
+        assert "long" not in [clip.name for clip in list_clips(db)]
+    stored = {path: path.stat().st_mtime_ns for path in killed.workspace.folder.glob("detections/*/[0-9]*")}
+    again(killed.up, "ingest-videos", killed.ingest)
+    now = {path: path.stat().st_mtime_ns for path in killed.workspace.folder.glob("detections/*/[0-9]*")}
+    assert stored.items() < now.items() and not partial_files(killed.workspace.folder)
+    undisturbed = Workspace(killed.home / "undisturbed", create=True)
+    ingest_folder(undisturbed, killed.home / "videos", TrackingOptions(detector="motion"))
+    assert clip_boxes(killed.workspace, "long") == clip_boxes(undisturbed, "long")

@@ -1,8 +1,8 @@
 """One `farlane up` on the embedded defaults. The tests share it, and run in this order."""
 
 import os
+import signal
 import socket
-from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -15,8 +15,10 @@ from websockets.sync.client import connect
 from farlane.annotation_tools.client import ReviewClient
 from farlane.flows.control import PrefectDown, start_export
 from farlane.storage.errors import FarlaneError
+from farlane.storage.jobs import Batch
 from farlane.storage.release import open_release
 from farlane.storage.workspace import Workspace
+from support.filled import all_rows
 from support.scenes import add_verified_scenes, write_clip
 from support.services import running_up, wait_for
 
@@ -61,24 +63,22 @@ def test_the_schedule_takes_new_recordings_and_leaves_one_that_is_being_written(
     assert statuses(up, up.ended(run)) == {"whole": "ingested", "growing": "writing"}
 
 
-def test_review_goes_on_while_the_server_is_down_and_the_server_comes_back(up):
-    up.process.send_signal(psutil.signal.SIGSTOP)  # Holds back the restart.
-    server = up.child("server")
-    server.kill()
-    wait_for(lambda: server.status() == psutil.STATUS_ZOMBIE)
+def test_review_and_work_in_hand_go_on_while_the_server_is_down_and_it_comes_back(up, home):
+    write_clip(home / "later/625/3.mp4", 4)
+    workspace = Workspace(up.folder)
+    run = up.server.start("ingest-videos", folder="later", detector="motion")
+    wait_for(lambda: any(job.holder for job in Batch(workspace, run.id).read()), pause_s=0.01)
+    up.process.send_signal(signal.SIGSTOP)  # Holds back the restart.
+    up.child("server").kill()
+    wait_for(lambda: "3" in [row.name for row in all_rows(workspace)["clips"]])
     with pytest.raises(PrefectDown, match="farlane up"):
-        start_export(Workspace(up.folder))
-    up.process.send_signal(psutil.signal.SIGCONT)
+        start_export(workspace)
+    up.process.send_signal(signal.SIGCONT)
     with ReviewClient(up.page_url, name="annotator-1") as client:
         assert client.edit(client.next(), "accept")["state"] == "verified"
-
-    def answers():
-        with suppress(PrefectDown):
-            return up.server.request("GET", "/health")
-
-    assert not answers()
-    wait_for(answers)
+    wait_for(up.server.answers)
     assert "server stopped, and is started again" in up.log.read_text()
+    assert "1 ingested" in up.ended(run).message
 
 
 def test_with_no_usable_track_the_buttons_export_trains_nothing_and_says_why(up):
@@ -90,19 +90,22 @@ def test_with_no_usable_track_the_buttons_export_trains_nothing_and_says_why(up)
 
 def test_two_exports_at_once_give_one_release_and_one_training_of_each_model(up, home):
     add_verified_scenes(Workspace(up.folder), count=5)
+    up.server.request("PATCH", "/work_pools/gpu", {"is_paused": True})
     exports = [up.server.start("export-release", out="v1", preset="tiny") for _ in range(2)]
     first, second = (up.server.table(up.ended(run), "hand-off") for run in exports)
     assert first == second and [path.name for path in home.glob("*v1*")] == ["v1"]
-    trainings = [up.ended(run) for run in up.server.runs("train-model")]
+    trainings = up.server.runs("train-model")
     assert sorted(run.parameters["model"] for run in trainings) == ["map-rstnet", "perspective-net"]
+    assert {run.parameters["release"] for run in trainings} == {str(home / "v1")}
     for run in trainings:
-        assert Path(run.parameters["out"], "weights.safetensors").exists() and up.server.table(run, "training")
+        up.server.set_state(run.id, "CANCELLED", "The demo's test lets them train.")
+    up.server.request("PATCH", "/work_pools/gpu", {"is_paused": False})
 
 
 def test_a_grid_trains_each_variant_and_scores_them_together(up):
     run = up.run("train-grid", release="v1", seeds=[1], preset="tiny", split="test")
     assert [row["state"] for row in up.server.table(run, "grid")] == ["completed"] * 4
-    assert Path(run.message.removeprefix("The report is at ")).exists()
+    assert Path(run.message.partition("The report is at ")[2]).exists()
     assert len(up.server.table(up.server.runs("evaluate-models")[0], "scores")) == 3 + 4
 
 

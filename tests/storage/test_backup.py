@@ -14,7 +14,8 @@ from support.team import environment, secrets_of
 
 def add_recorded_clip(workspace, path):
     path.write_bytes(path.name.encode())
-    add_filled_clip(workspace, "road", path.stem, [receding(1)], fingerprint=path.stem, recording=str(path))
+    columns = {"fingerprint": path.stem, "recording": str(path), "provenance": {"file": {"path": str(path)}}}
+    add_filled_clip(workspace, "road", path.stem, [receding(1)], **columns)
 
 
 def recordings(workspace):
@@ -94,3 +95,17 @@ def test_work_is_carried_to_the_servers_goes_on_there_and_comes_back_without_sec
     assert all_boxes(backup) == expected and recordings(backup) == [b"a.mp4", b"b.mp4"]
     written = b"".join(path.read_bytes() for path in backup.folder.rglob("*") if path.is_file())
     assert not any(secret.encode() in written for secret in secrets_of(team))
+
+
+def test_a_lost_database_is_restored_beside_the_recordings_that_the_store_still_has(workspace, team, tmp_path):
+    add_recorded_clip(workspace, tmp_path / "a.mp4")
+    with environment(team):
+        carry_over(workspace.folder)
+        served = Workspace(workspace.folder)
+        back_up(served, tmp_path / "backup")
+        assert recordings(Workspace(tmp_path / "backup", embedded=True)) == [b"a.mp4"]
+        (tmp_path / "a.mp4").unlink()
+        with served.writing() as db:
+            db.exec_driver_sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+        assert restore(tmp_path / "backup", tmp_path / "new").missing_recordings == []
+        assert recordings(served) == [b"a.mp4"]

@@ -115,3 +115,10 @@ def test_a_freed_job_is_tried_again_but_not_for_ever(any_workspace):
     batch.finish(job, {"too": "late"})
     [job] = batch.read()
     assert (job.settled, job.result, job.trouble, batch.take("worker")) == (True, None, "trouble 2", None)
+
+
+def test_a_worker_with_the_database_but_another_store_is_out_of_reach(team_workspace, tmp_path, monkeypatch):
+    Batch(team_workspace, "one").add([{}])
+    assert Batch(Workspace(tmp_path / "second machine"), "one").in_reach
+    monkeypatch.delenv("FARLANE_STORE_URL")
+    assert not Batch(Workspace(tmp_path / "third machine"), "one").in_reach

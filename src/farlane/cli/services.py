@@ -80,4 +80,4 @@ def worker(
     prefect.workers(pool[0])  # Fails plainly if the server is away or wants its login.
     configure(prefect, workspace)
     say(f"Working for the {' and '.join(pool)} pool of {prefect.page_url}")
-    work(dict.fromkeys(map(str, pool)))
+    work(prefect, dict.fromkeys(map(str, pool)))

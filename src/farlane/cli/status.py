@@ -17,12 +17,14 @@ app = typer.Typer()
 def status(workspace: WorkspaceOption = DEFAULT_WORKSPACE) -> None:
     """Show progress and usable training tracks, by scene."""
     from farlane.storage.overview import scene_overview
-    from farlane.storage.workspace import Workspace
+    from farlane.storage.workspace import DATABASE_NAME, Workspace
 
     opened = Workspace(workspace)
     rows = scene_overview(opened)
     if not rows:
         say("The workspace has no clips yet. Add some with `farlane ingest FOLDER`.")
+        if opened.settings.database_url and (opened.folder / DATABASE_NAME).exists():
+            say(f"`farlane carry-over` brings across the work in {opened.folder}.")
         return
     total = {name: sum(row[name] for row in rows) if isinstance(cell, int) else "" for name, cell in rows[0].items()}
     show_table([*rows, total | {"scene": "(all)"}] if len(rows) > 1 else rows)
