@@ -8,6 +8,8 @@ from hypothesis import settings
 
 from farlane.storage.workspace import Workspace
 
+# Tests run side by side, and PyTorch's threads spin when they have to share a core.
+os.environ["OMP_NUM_THREADS"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

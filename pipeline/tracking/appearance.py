@@ -14,12 +14,16 @@ Difference = NDArray[np.float32]
 _BOX_CELLS = 8
 _TEMPLATE_CELLS = 12
 _REACH_CELLS = 3
-_LEARNING = 0.35
+_LEARNING = 0.25
+_BLUR_PX = 10
+_CENTRING = 0.25
 _PRIOR = 0.015
 """Likeness given up for each squared cell between a match and the prediction."""
 
 _window = np.hanning(_TEMPLATE_CELLS + 2)[1:-1].astype(np.float32)
 _WINDOW = np.outer(_window, _window)[..., None].repeat(3, axis=-1)
+_WINDOW_AREA = float(_WINDOW.sum())
+_CELLS = (np.indices(_WINDOW.shape)[1::-1].reshape(2, -1) - (_TEMPLATE_CELLS - 1) / 2).astype(np.float32)
 _PENALTY = (_PRIOR * ((np.indices((2 * _REACH_CELLS + 1,) * 2) - _REACH_CELLS) ** 2).sum(0)).astype(np.float32)
 
 
@@ -55,14 +59,19 @@ class Appearance:
         likeness = product / np.sqrt(energy * own_energy + 1e-6)
         merit = likeness - _PENALTY
         row, column = divmod(int(merit.argmax()), len(merit))
+        # The prior only chooses the peak: let it shift the peak, and the template learns a lag that grows into drift.
+        offset = np.array([_peak(likeness[row].tolist(), column), _peak(likeness[:, column].tolist(), row)])
         ltwh = predicted.copy()
-        ltwh[0] += (_peak(merit[row].tolist(), column) - _REACH_CELLS) * predicted[2] / _BOX_CELLS
-        ltwh[1] += (_peak(merit[:, column].tolist(), row) - _REACH_CELLS) * predicted[3] / _BOX_CELLS
+        ltwh[:2] += (offset - _REACH_CELLS + self._off_centre(predicted)) * predicted[2:] / _BOX_CELLS
         found = float(energy[row, column])
         return Match(ltwh, float(likeness[row, column]), (found / _WINDOW_AREA) ** 0.5, (found / own_energy) ** 0.5)
 
-
-_WINDOW_AREA = float(_WINDOW.sum())
+    def _off_centre(self, ltwh: Floats) -> Floats | float:
+        """A pull, in cells, towards the middle of a vehicle that has shrunk to a blur, which undoes drift."""
+        if ltwh[2] > _BLUR_PX:
+            return 0.0
+        mass = (np.abs(self._template) * _WINDOW**0.5).reshape(-1)
+        return _CENTRING * (_CELLS @ mass) / (mass.sum() + 1e-6)
 
 
 def _cut(picture: Difference, ltwh: Floats, cells: int) -> Difference:
@@ -84,4 +93,4 @@ def _peak(values: list[float], index: int) -> float:
     if not 0 < index < len(values) - 1:
         return index
     before, top, after = values[index - 1 : index + 2]
-    return index + (after - before) / (2 * (2 * top - before - after) + 1e-9)
+    return index + min(max((after - before) / (2 * max(2 * top - before - after, 1e-6)), -0.7), 0.7)

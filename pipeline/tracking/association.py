@@ -1,7 +1,8 @@
 """ByteTrack, taught to judge by predicted distance relative to size, and to take time from timestamps."""
 
-from collections.abc import Iterable
+from collections import Counter
 from dataclasses import dataclass
+from itertools import chain
 from types import SimpleNamespace
 from typing import Any, Self
 
@@ -9,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from farlane.pipeline.tracking.detections import Detections
-from farlane.pipeline.tracking.footage import SAMPLE_S
+from farlane.pipeline.tracking.footage import SAMPLE_S, Span
 from farlane.pipeline.tracking.geometry import JITTER_PX, mismatch
+from farlane.pipeline.tracking.tracklet import Tracklet
 from farlane.pipeline.tracking.ultralytics_parts import BYTETracker, STrack, TrackState
-from farlane.storage.boxes import Floats, centres, rows_of_frame
+from farlane.storage.boxes import Boxes, Floats, Origin, centres, rows_of_frame
 
 _SETTINGS = SimpleNamespace(
     track_high_thresh=0.12,
@@ -25,13 +27,19 @@ _SMOOTHING = 0.6
 """The weight of the newest measured velocity."""
 
 
-def associate(detections: Detections, samples: Iterable[tuple[int, float]]) -> list[NDArray[np.intp]]:
-    """The rows of `detections` in each fragment of a track. `samples` are the frames and times that were looked at."""
+def associate(detections: Detections, shot: Span) -> tuple[list[Tracklet], Detections]:
+    """Fragments of tracks, and the detections that are left over."""
     tracker = _Tracker(detections)
-    for frame, time_s in samples:
+    for frame, time_s in zip(shot.frames.tolist(), shot.time_s.tolist(), strict=True):
         tracker.time_s, rows = time_s, rows_of_frame(detections.frame, frame)
         tracker.update(_Rows(detections, np.arange(rows.start, rows.stop)))
-    return [np.array(rows) for rows in tracker.fragments]
+    times = shot.time_s[shot.frames.searchsorted(detections.frame)]
+    boxes = Boxes.of(detections.frame, times, detections.ltwh, score=detections.score, origin=Origin.DETECTED)
+    spare = np.ones(len(detections), bool)
+    spare[list(chain.from_iterable(tracker.fragments))] = False
+    return [Tracklet(boxes[own], Counter(detections.vehicle_class[own])) for own in tracker.fragments], detections[
+        spare
+    ]
 
 
 @dataclass

@@ -1,41 +1,39 @@
 """How likely each tracklet is to need more than a glance, and why, in an annotator's words."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import median_filter
-from scipy.spatial import KDTree
 
+from farlane.pipeline.tracking.flow import Flow, moves
+from farlane.pipeline.tracking.footage import Span
 from farlane.pipeline.tracking.geometry import at_border, mismatch, sizes
-from farlane.pipeline.tracking.pruning import evidence, moves
-from farlane.pipeline.tracking.tracklet import Motion, Tracklet
+from farlane.pipeline.tracking.pruning import evidence
+from farlane.pipeline.tracking.tracklet import Motion, Tracklet, by_frame, frame_by_frame
 from farlane.pipeline.tracking.view import View
-from farlane.storage.boxes import Boxes, Floats, feet
+from farlane.storage.boxes import Boxes, Origin, feet
 
 _WORTH_SAYING = 0.25
-_FEWEST_FOR_FLOW = 6
-"""With fewer moving tracklets, nobody can say where the road is or which way it runs."""
-_NEIGHBOURS = 24
 _EDGE_S = 0.5
 """A tracklet that ends this close to the clip's end or the picture's edge has its reason."""
 
 Suspicion = tuple[float, str]
 
 
-def doubts(tracklets: list[Tracklet], view: View, span_s: tuple[float, float]) -> list[tuple[float, list[str]]]:
-    """A score from 0 to 1 and the reasons for it, strongest first. `span_s` is the shot's first and last time."""
-    flow = _Flow.of(tracklets)
+def doubts(tracklets: list[Tracklet], view: View, shot: Span) -> list[tuple[float, list[str]]]:
+    """A score from 0 to 1 and the reasons for it, strongest first."""
+    flow = Flow(tracklets)
     fading_px = np.median([sizes(tracklet.boxes.ltwh).min() for tracklet in tracklets] or [0])
     found = []
-    for index, tracklet in enumerate(tracklets):
+    for tracklet, close_call in zip(tracklets, _close_calls(tracklets), strict=True):
         suspicions = sorted(
             [
                 *_switches(tracklet, view),
-                *_loose_ends(tracklet, view, span_s, float(fading_px)),
+                *_loose_ends(tracklet, view, shot, float(fading_px)),
                 *_size_jump(tracklet.boxes, view),
-                *(flow.objections(tracklet.boxes, index, view) if flow else ()),
-                (_ramp(-evidence(tracklet.boxes), -4, -0.5) * 0.6, "faint detections only"),
+                *_against_flow(tracklet, flow, view),
+                close_call,
+                *_weak_grounds(tracklet.boxes),
             ],
             reverse=True,
         )
@@ -60,19 +58,29 @@ def _switches(tracklet: Tracklet, view: View) -> Iterator[Suspicion]:
     yield _ramp(max(swerves), 0.2, 0.7), f"possible id switch near frame {places[int(np.argmax(swerves))]}"
     gaps_s = np.diff(tracklet.boxes.time_s)
     strength = max(_ramp(gaps_s.max(initial=0), 0.5, 3), _ramp(tracklet.worst_link, 0.3, 0.9))
-    yield strength * 0.7, f"possible id switch: unseen after frame {tracklet.boxes.frame[gaps_s.argmax()]}"
+    if len(gaps_s):
+        yield strength * 0.7, f"possible id switch: unseen after frame {tracklet.boxes.frame[gaps_s.argmax()]}"
 
 
-def _loose_ends(tracklet: Tracklet, view: View, span_s: tuple[float, float], fading_px: float) -> Iterator[Suspicion]:
+def _loose_ends(tracklet: Tracklet, view: View, shot: Span, fading_px: float) -> Iterator[Suspicion]:
     """`fading_px` is the size at which this clip's vehicles are usually lost."""
     boxes = tracklet.boxes
     for row, verb, outward in ((0, "starts", -1), (-1, "ends", 1)):
         beyond_s = boxes.time_s[row] + outward * _EDGE_S
         beyond = Motion.leaving(view, boxes, outward > 0).at(beyond_s)
-        if span_s[0] < beyond_s < span_s[1] and not at_border(np.stack([boxes.ltwh[row], beyond]), view.size_px).any():
+        if (
+            shot.time_s[0] < beyond_s < shot.time_s[-1]
+            and not at_border(np.stack([boxes.ltwh[row], beyond]), view.size_px).any()
+        ):
             yield _ramp(sizes(boxes.ltwh[row]) / fading_px, 0.9, 2.2), f"{verb} mid-road at frame {boxes.frame[row]}"
     if tracklet.partners:
-        yield 0.5, "may be one vehicle with another track"
+        yield 0.5, "may be the same vehicle as another track"
+
+
+def _weak_grounds(boxes: Boxes) -> Iterator[Suspicion]:
+    found = evidence(boxes)
+    yield _ramp(-found, -4, -0.5) * 0.6, "faint detections only" if found else "a moving speck that was never detected"
+    yield 0.45 * (not moves(boxes)), "never moves: a queue, or a sign"
 
 
 def _size_jump(boxes: Boxes, view: View) -> Iterator[Suspicion]:
@@ -83,37 +91,22 @@ def _size_jump(boxes: Boxes, view: View) -> Iterator[Suspicion]:
         yield _ramp(jumps.max(), 0.15, 0.7), f"jump in size near frame {boxes.frame[jumps.argmax() + 1]}"
 
 
-@dataclass(frozen=True)
-class _Flow:
-    """Where the traffic passes, and which way: a point for each step of each moving tracklet."""
-
-    places: KDTree
-    heading: Floats
-    owner: np.ndarray
-
-    @classmethod
-    def of(cls, tracklets: list[Tracklet]) -> "_Flow | None":
-        moving = {index: one.boxes for index, one in enumerate(tracklets) if moves(one.boxes)}
-        if len(moving) < _FEWEST_FOR_FLOW:
-            return None
-        places = np.vstack([boxes.bottom_centre[::2] for boxes in moving.values()])
-        heading = np.vstack([_headings(boxes)[::2] for boxes in moving.values()])
-        owner = np.repeat(list(moving), [len(boxes[::2]) for boxes in moving.values()])
-        return cls(KDTree(places), heading, owner)
-
-    def objections(self, boxes: Boxes, index: int, view: View) -> Iterator[Suspicion]:
-        reach = 2.5 * view.size_at(boxes.bottom_centre)[:, None]
-        distance, nearest = self.places.query(boxes.bottom_centre, min(_NEIGHBOURS + len(boxes) // 2, self.places.n))
-        company = (self.owner[nearest] != index) & (distance < reach)
-        yield _ramp(1 - company.any(1).mean(), 0.4, 1.2), "off the road"
-        if moves(boxes) and company.any():
-            alike = (self.heading[nearest] * _headings(boxes)[:, None]).sum(-1)
-            closeness = company * np.exp(-4 * distance / reach)
-            yield _ramp(-(alike * closeness).sum() / closeness.sum(), 0.2, 0.9), "wrong way"
+def _against_flow(tracklet: Tracklet, flow: Flow, view: View) -> Iterator[Suspicion]:
+    if flow.is_known:
+        on_road, agreement = flow.compare(tracklet, view)
+        yield _ramp(1 - on_road, 0.4, 1.2), "off the road"
+        yield _ramp(-agreement, 0.2, 0.9) * moves(tracklet.boxes), "wrong way"
 
 
-def _headings(boxes: Boxes) -> Floats:
-    """(N, 2) unit vectors, each over about a second."""
-    rows = np.arange(len(boxes))
-    step = boxes.centre[np.minimum(rows + 3, rows[-1])] - boxes.centre[np.maximum(rows - 3, 0)]
-    return step / (np.linalg.norm(step, axis=1, keepdims=True) + 1e-6)
+def _close_calls(tracklets: list[Tracklet]) -> list[Suspicion]:
+    """For each, its nearest approach to a box of like size while the pixels alone were holding it."""
+    every = by_frame(tracklets)
+    nearest = np.full(len(every), np.inf)
+    for rows in frame_by_frame(every):
+        apart = mismatch(every.ltwh[rows, None], every.ltwh[rows])
+        np.fill_diagonal(apart, np.inf)
+        nearest[rows] = np.where(every.origin[rows] == Origin.FOLLOWED, apart.min(1), np.inf)
+    order = np.lexsort((nearest, every.track_id))
+    worst = order[np.unique(every.track_id[order], return_index=True)[1]]
+    reason = "possible id switch: touches another vehicle at frame"
+    return [(_ramp(-nearest[row], -0.9, -0.3) * 0.7, f"{reason} {every.frame[row]}") for row in worst]

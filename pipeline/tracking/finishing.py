@@ -1,5 +1,7 @@
 """From a tracklet's samples to a box on every frame, labelled observed or distant."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from farlane.model.perspective import interpolate_boxes
@@ -47,8 +49,18 @@ def labelled(boxes: Boxes, view: View) -> Boxes:
     )
 
 
-def on_every_frame(boxes: Boxes, time_s: Floats, size_px: tuple[int, int]) -> Boxes:
-    """`time_s` is of every frame of the clip. Rows in a gap where the vehicle was not found are marked occluded."""
+def on_every_frame(tracks: list[Boxes], time_s: Floats, size_px: tuple[int, int]) -> Boxes:
+    """`time_s` is of every frame of the clip. Filled in place, as an hour's rows are the most that is ever held."""
+    bounds = np.cumsum([0, *(track.frame[-1] - track.frame[0] + 1 for track in tracks)])
+    dense = Boxes.of(0, 0, np.empty((bounds[-1], 4)), origin=0)
+    for track, (start, stop) in zip(tracks, pairwise(bounds), strict=True):
+        for name, column in _interpolated(track, time_s, size_px).columns().items():
+            getattr(dense, name)[start:stop] = column
+    return dense
+
+
+def _interpolated(boxes: Boxes, time_s: Floats, size_px: tuple[int, int]) -> Boxes:
+    """Rows in a gap where the vehicle was not found are marked occluded."""
     frames = np.arange(boxes.frame[0], boxes.frame[-1] + 1)
     before, after = boxes.frame.searchsorted(frames, "right") - 1, boxes.frame.searchsorted(frames)
     ltwh = interpolate_boxes(boxes.time_s, boxes.ltwh, time_s[frames])
@@ -58,6 +70,7 @@ def on_every_frame(boxes: Boxes, time_s: Floats, size_px: tuple[int, int]) -> Bo
         frames,
         time_s[frames],
         np.hstack([corner, sides]).round(2),
+        track_id=boxes.track_id[0],
         origin=np.where(before == after, boxes.origin[before], Origin.INTERPOLATED),
         score=np.minimum(boxes.score[before], boxes.score[after]),
         occluded=boxes.time_s[after] - boxes.time_s[before] > _OCCLUDED_AFTER_S,

@@ -1,27 +1,31 @@
 """Follows vehicles past the ends of their tracks, forwards and backwards in time, while the evidence lasts."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from farlane.pipeline.tracking.appearance import Appearance, Difference, difference
+from farlane.pipeline.tracking.appearance import Appearance, Difference, Match, difference
 from farlane.pipeline.tracking.detections import Detections
 from farlane.pipeline.tracking.footage import SAMPLE_S, Footage, Span
 from farlane.pipeline.tracking.geometry import mismatch
-from farlane.pipeline.tracking.tracklet import Motion, Tracklet
+from farlane.pipeline.tracking.tracklet import Motion, Tracklet, by_frame
 from farlane.pipeline.tracking.view import View
 from farlane.pipeline.video import Picture
 from farlane.storage.boxes import Boxes, Floats, Origin, rows_of_frame
 
-_LEAST_LIKENESS = 0.7
+_LEAST_LIKENESS = 0.77
+_LEAST_LIKENESS_REGAINED = 0.87
+"""After a sample without the vehicle, when a neighbour is likelier to have come into reach."""
 _LEAST_CONTRAST = 4.0
 _STRENGTH_RANGE = (0.4, 2.0)
 _SMALLEST_PX = 2.2
-_SAME_VEHICLE = 0.45
+_SAME_VEHICLE = 0.42
 """A `mismatch` below which two boxes are taken to show one vehicle."""
 _PATIENCE_S = 0.9
-"""How long a vehicle may go unseen, behind a pole or a neighbour, before the search ends."""
+"""How long a vehicle may go unseen, behind a pole or a lorry, before the search ends."""
+_MOST_COLLISIONS = 1
+"""With other tracks' boxes. One may be a passing; more means that the two can no longer be told apart."""
 
 
 class _Follower:
@@ -31,38 +35,48 @@ class _Follower:
         outward = slice(None, None, 1 if forward else -1)
         self._view, self._time_s, self._ltwh = view, track.time_s[outward], track.ltwh[outward]
         self._motion = Motion.fit(view, self._time_s, self._ltwh)
-        self._appearance = Appearance(picture, self._ltwh[-1])
         self._rows: list[tuple[int, float, Floats, float, Origin]] = []
+        self._collisions, self._missed = 0, False
+        self._appearance = Appearance(picture, self._ltwh[-1])
         self.searching = True
 
     def step(self, frame: int, time_s: float, picture: Difference, spare: Detections, taken: Floats) -> Floats | None:
         """Looks in the next picture, among `spare` detections and in the pixels, anywhere but on `taken` boxes."""
         predicted = self._motion.at(time_s)
-        left, top, width, height = predicted.tolist()
-        inside = 0 < left + width / 2 < self._view.size_px[0] and 0 < top + height / 2 < self._view.size_px[1]
-        if not inside or max(width, height) < _SMALLEST_PX or abs(time_s - self._motion.time_s) > _PATIENCE_S:
+        if not self._is_in_sight(predicted) or abs(time_s - self._motion.time_s) > _PATIENCE_S:
             self.searching = False
             return None
         match = self._appearance.find(picture, predicted)
-        seen = (
-            match.likeness >= _LEAST_LIKENESS
-            and match.contrast >= _LEAST_CONTRAST
-            and _STRENGTH_RANGE[0] <= match.strength <= _STRENGTH_RANGE[1]
-        )
+        seen, self._missed = self._convinces(match), True
         ltwh, score, origin = match.ltwh if seen else predicted, match.likeness, Origin.FOLLOWED
-        apart = mismatch(ltwh, np.concatenate([taken, spare.ltwh]))
-        if apart[: len(taken)].min(initial=np.inf) < _SAME_VEHICLE:
+        close = mismatch(ltwh, np.concatenate([taken, spare.ltwh])) < _SAME_VEHICLE
+        if close[: len(taken)].any():
+            self._collisions += 1
+            self.searching = self._collisions <= _MOST_COLLISIONS
             return None
-        if apart.min(initial=np.inf) < DET_GATE:
-            nearest = apart.argmin() - len(taken)
-            ltwh, score, origin = (spare.ltwh[nearest] + ltwh) / 2, spare.score[nearest], Origin.DETECTED
+        if close.any():
+            best = (close[len(taken) :] * spare.score).argmax()
+            ltwh, score, origin = (spare.ltwh[best] + ltwh) / 2, spare.score[best], Origin.DETECTED
         elif not seen:
             return None
+        self._missed = False
         self._appearance.learn(picture, ltwh)
-        self._time_s, self._ltwh = np.append(self._time_s, time_s), np.vstack([self._ltwh, ltwh])
+        self._time_s, self._ltwh = np.append(self._time_s, time_s), np.concatenate([self._ltwh, ltwh[None]])
         self._motion = Motion.fit(self._view, self._time_s, self._ltwh)
         self._rows.append((frame, time_s, ltwh, score, origin))
         return ltwh
+
+    def _is_in_sight(self, ltwh: Floats) -> bool:
+        left, top, width, height = ltwh.tolist()
+        inside = 0 < left + width / 2 < self._view.size_px[0] and 0 < top + height / 2 < self._view.size_px[1]
+        return inside and max(width, height) >= _SMALLEST_PX
+
+    def _convinces(self, match: Match) -> bool:
+        return (
+            match.likeness >= (_LEAST_LIKENESS_REGAINED if self._missed else _LEAST_LIKENESS)
+            and match.contrast >= _LEAST_CONTRAST
+            and _STRENGTH_RANGE[0] <= match.strength <= _STRENGTH_RANGE[1]
+        )
 
     def found(self) -> Boxes:
         if not self._rows:
@@ -71,17 +85,13 @@ class _Follower:
         return Boxes.of(frame, time_s, ltwh, score=score, origin=origin)
 
 
-DET_GATE = 0.4
-
-
 def follow_tracklets(
-    tracklets: list[Tracklet], view: View, spare: Detections, footage: Footage, spans: list[Span]
+    tracklets: list[Tracklet], view: View, spare: Detections, footage: Footage, spans: Sequence[Span]
 ) -> None:
     """Lengthens the tracklets of one shot. All are followed together, so that none can take another's vehicle."""
     for forward in (True, False):
         order = slice(None, None, 1 if forward else -1)
-        every = Boxes.concat(tracklet.boxes for tracklet in tracklets)
-        every = every[every.frame.argsort(kind="stable")]
+        every = by_frame(tracklets)
         ending = defaultdict(list)
         for tracklet in sorted(tracklets, key=lambda tracklet: -len(tracklet.boxes)):
             ending[int(tracklet.boxes.frame[order][-1])].append(tracklet)

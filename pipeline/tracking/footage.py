@@ -1,8 +1,9 @@
 """A video as the tracker sees it: a few steadied samples a second, in blocks that bound the memory in use."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import cv2
 import numpy as np
@@ -61,6 +62,11 @@ class Span:
     frames: NDArray[np.int64]
     time_s: Floats
     shifts: Floats
+
+    @classmethod
+    def joined(cls, spans: Sequence["Span"]) -> Self:
+        columns = zip(*((span.frames, span.time_s, span.shifts) for span in spans), strict=True)
+        return cls(spans[0].shot, *map(np.concatenate, columns))
 
 
 class Footage:

@@ -3,6 +3,7 @@
 from collections import Counter
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
@@ -12,13 +13,14 @@ from farlane.pipeline.tracking.view import View
 from farlane.storage.boxes import Boxes, Floats
 
 _LONGEST_GAP_S = 4.0
-_LONGEST_OVERLAP_S = 0.7
-_MERGE_BELOW = 0.7
-_SUGGEST_BELOW = 1.3
-_CLEAR_LEAD = 0.1
-"""A link that is not this much cheaper than its rivals is left to the annotator."""
-GAP_TOL = 0.3
-GAP_COST = 0.08
+_LONGEST_OVERLAP_S = 2.0
+_MERGE_BELOW = 0.6
+_SUGGEST_BELOW = 1.2
+_SLACK_PER_S = 0.3
+"""A prediction's error grows with the gap that it crosses."""
+_COST_PER_S = 0.08
+"""And so does the chance that it meets another vehicle."""
+_TRUSTED_AFTER_S = 1.5
 
 
 def link(tracklets: list[Tracklet], view: View) -> list[Tracklet]:
@@ -43,19 +45,21 @@ def link(tracklets: list[Tracklet], view: View) -> list[Tracklet]:
         whole |= dict.fromkeys(chain, joined)
     loose = ~np.isin(earlier, earlier[made]) & ~np.isin(later, later[made])
     for index in np.flatnonzero(loose)[cost[loose].argsort()]:
-        whole[earlier[index]].partners.append(whole[later[index]])
-        whole[later[index]].partners.append(whole[earlier[index]])
+        whole[earlier[index]].pair_with(whole[later[index]])
     return list(dict.fromkeys(whole.values()))
 
 
-def _possible_links(tracklets: list[Tracklet], view: View) -> tuple[np.ndarray, np.ndarray, Floats]:
-    """The index of the earlier and of the later tracklet, and the cost, of each link that is worth suggesting."""
+def _possible_links(tracklets: list[Tracklet], view: View) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
+    """The index of the earlier and of the later tracklet, and the cost, of each link that is worth suggesting.
+
+    Each is continued across the gap to the other, and the longer one's prediction counts for more.
+    """
     ends, starts = ([Motion.leaving(view, one.boxes, forward) for one in tracklets] for forward in (True, False))
     end_s, start_s = (np.array([motion.time_s for motion in motions]) for motions in (ends, starts))
     lifted, rate = np.array([motion.lifted for motion in starts]), np.array([motion.rate for motion in starts])
-    trust = np.minimum(end_s - start_s, 1.5) ** 2 + 1e-3
+    trust = np.minimum(end_s - start_s, _TRUSTED_AFTER_S) ** 2 + 1e-3
     by_start = start_s.argsort()
-    windows = start_s[by_start].searchsorted(end_s[:, None] + (-_LONGEST_OVERLAP_S, _LONGEST_GAP_S))
+    windows = start_s[by_start].searchsorted(np.add.outer(end_s, (-_LONGEST_OVERLAP_S, _LONGEST_GAP_S)))
     links = []
     for index, (end, (first, last)) in enumerate(zip(ends, windows, strict=True)):
         others = by_start[first:last]
@@ -64,7 +68,8 @@ def _possible_links(tracklets: list[Tracklet], view: View) -> tuple[np.ndarray, 
         ahead = mismatch(end.at(start_s[others]), View.project(lifted[others]))
         behind = mismatch(View.project(lifted[others] - rate[others] * gap_s[:, None]), end.at(end.time_s))
         error = (ahead * trust[index] + behind * trust[others]) / (trust[index] + trust[others])
-        cost = error / (1 + GAP_TOL * np.abs(gap_s)) + GAP_COST * np.abs(gap_s)
+        unseen_s = np.maximum(gap_s, 0)
+        cost = error / (1 + _SLACK_PER_S * unseen_s) + _COST_PER_S * unseen_s
         near = cost < _SUGGEST_BELOW
         links.append((np.full(near.sum(), index), others[near], cost[near]))
     earlier, later, cost = map(np.concatenate, zip(*links, strict=True))

@@ -1,7 +1,9 @@
 """A track while it is being built, and the steady motion that continues it."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,9 +11,10 @@ from farlane.pipeline.tracking.geometry import at_border
 from farlane.pipeline.tracking.view import View
 from farlane.storage.boxes import Boxes, Floats
 
-_MEMORY_S = 0.9
+_MEMORY_S = 0.6
 """How fast the past fades from a prediction. Longer is steadier, and slower to follow a bend or braking."""
 _ROWS_REMEMBERED = 16
+_SIZE_TREND = 0.3
 
 
 @dataclass(eq=False)
@@ -23,6 +26,25 @@ class Tracklet:
     worst_link: float = 0.0
     """The cost of the least certain link that joined it."""
     partners: list["Tracklet"] = field(default_factory=list)
+    """Others that may be the same vehicle."""
+
+    def pair_with(self, other: "Tracklet") -> None:
+        if other is not self and other not in self.partners:
+            self.partners.append(other)
+            other.partners.append(self)
+
+
+def by_frame(tracklets: list[Tracklet]) -> Boxes:
+    """All their boxes in order of frame, with each tracklet's place in the list as its track id."""
+    every = Boxes.concat(tracklet.boxes for tracklet in tracklets)
+    every.track_id[:] = np.repeat(np.arange(len(tracklets)), [len(tracklet.boxes) for tracklet in tracklets])
+    return every[every.frame.argsort(kind="stable")]
+
+
+def frame_by_frame(boxes: Boxes) -> Iterator[slice]:
+    """The rows of each frame of boxes that are in order of frame."""
+    starts = np.unique(boxes.frame, return_index=True)[1].tolist()
+    return (slice(start, stop) for start, stop in pairwise([*starts, len(boxes)]))
 
 
 @dataclass(frozen=True)
@@ -42,9 +64,9 @@ class Motion:
         weight /= weight.sum()
         mean_t, mean = weight @ t, weight @ lifted
         rate = (weight * (t - mean_t)) @ lifted / (weight @ (t - mean_t) ** 2 + 1e-4)
-        # A vehicle keeps its size on the road: a trend in the lifted width or height is mostly the boxes' noise.
-        rate[2:4] *= SIZE_TREND
-        rate[:2] += (1 - SIZE_TREND) / SIZE_TREND * rate[2:4] * (0.5, 1.0)
+        # A vehicle keeps its size on the road, so a trend in its lifted width or height is mostly the boxes' noise.
+        noise = rate[2:4] * (1 - _SIZE_TREND)
+        rate += np.concatenate([noise * (0.5, 1.0), -noise, [0]])
         return cls(float(time_s[-1]), mean - rate * mean_t, rate)
 
     @classmethod
@@ -54,6 +76,3 @@ class Motion:
 
     def at(self, time_s: Floats | float) -> Floats:
         return View.project(self.lifted + np.multiply.outer(np.subtract(time_s, self.time_s), self.rate))
-
-
-SIZE_TREND = 0.3

@@ -1,5 +1,7 @@
 """The `farlane` command. Each command imports what it needs when it runs, so that `--help` answers at once."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -19,6 +21,7 @@ for commands in (tracking, review, maps, status, exchange, models, services):
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # The last collection frees nothing that exit would not, and takes 0.1 s.
     try:
         app(prog_name="farlane")
     except (FarlaneError, OSError) as error:

@@ -1,13 +1,13 @@
 """What all commands share: the workspace option, and printing that treats users' names as plain text."""
 
 import shlex
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from rich.cells import cell_len
 from rich.console import Console
 
 from farlane.storage.progress import Progress
@@ -17,7 +17,7 @@ WorkspaceOption = Annotated[
 ]
 DEFAULT_WORKSPACE = Path("workspace")
 
-_out = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200)
+_out = Console(markup=False, emoji=False, highlight=False)
 _err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
@@ -35,19 +35,25 @@ def complain(text: str) -> None:
 
 
 def show_table(rows: Iterable[dict[str, object]], title: str | None = None) -> None:
-    """Rows share their keys, which become the headings."""
-    from rich import box
-    from rich.table import Table
-
+    """Rows share their keys, which become the headings. Laid out here, as Rich's tables fold names and are slow."""
     rows = list(rows)
     if not rows:
         return
-    table = Table(title=title, box=box.SIMPLE_HEAD, title_justify="left", collapse_padding=True, pad_edge=False)
-    for heading, value in rows[0].items():
-        table.add_column(heading, justify="right" if isinstance(value, int | float) else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*(f"{value:.2f}" if isinstance(value, float) else str(value) for value in row.values()))
-    _out.print(table)
+    cells = [
+        list(rows[0]),
+        *([f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row.values()] for row in rows),
+    ]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    numeric = [isinstance(cell, int | float) for cell in rows[0].values()]
+
+    def line(row: list[str]) -> str:
+        padding = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        return "  ".join(
+            pad + cell if right else cell + pad for cell, pad, right in zip(row, padding, numeric, strict=True)
+        ).rstrip()
+
+    _out.print(*([title] if title else []), line(cells[0]), sep="\n", style="bold", soft_wrap=True)
+    say("\n".join(map(line, cells[1:])) + "\n")
 
 
 @contextmanager
