@@ -159,13 +159,15 @@ class Boxes:
 
     def to_bytes(self) -> bytes:
         sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, SCHEMA, options=pa.ipc.IpcWriteOptions(compression="zstd")) as stream:
+        with pa.ipc.new_stream(
+            sink, SCHEMA, options=pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
+        ) as stream:
             stream.write_table(self.to_arrow())
         return sink.getvalue().to_pybytes()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        return cls.from_arrow(pa.ipc.open_stream(data).read_all())
+        return cls.from_arrow(pa.ipc.open_stream(data, options=pa.ipc.IpcReadOptions(use_threads=False)).read_all())
 
 
 def centres(ltwh: Floats) -> Floats:

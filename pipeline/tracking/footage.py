@@ -14,10 +14,11 @@ from farlane.pipeline.tracking.steadying import Anchor, steadied
 from farlane.pipeline.video import Frame, Picture, Video
 from farlane.storage.boxes import Floats
 
-SAMPLE_S = 0.2
+SAMPLE_S = 0.28
+"""Shorter costs time in proportion and gains little; longer loses more of a near vehicle's first and last frames."""
 _SEQUEL_S = 0.08
 """Two frames at 25 fps, since some recorders show every picture twice."""
-_BLOCK_SAMPLES = 64
+_BLOCK_SAMPLES = 48
 _FEWEST_BLOCK_SAMPLES = 12
 _BLOCK_BYTES = 100e6
 _ANCHOR_S = 5.0
@@ -122,7 +123,7 @@ def _sample(frames: Iterable[Frame]) -> Iterator[Sample]:
         since_s = frame.time_s - held.time_s if held else np.inf
         if held and held.sequel is None and since_s >= 0.8 * _SEQUEL_S:
             held = replace(held, sequel=_grey(frame.bgr()), sequel_s=since_s)
-        if since_s >= 0.92 * SAMPLE_S:
+        if since_s >= 0.93 * SAMPLE_S:
             if held:
                 yield held
             held = Sample(frame.number, frame.time_s, frame.bgr())

@@ -8,8 +8,18 @@ _HOMES = {
     "FarlaneError": "storage.errors",
     "Label": "storage.boxes",
     "Origin": "storage.boxes",
+    "Reconstructor": "model.reconstruction",
+    "Release": "storage.release",
+    "Road": "model.road",
     "SceneMap": "storage.scene_map",
+    "TrackingOptions": "pipeline.tracking.options",
+    "WindowDataset": "model.dataset",
     "Workspace": "storage.workspace",
+    "export_release": "pipeline.exchange.export",
+    "import_labels": "pipeline.exchange.importing",
+    "ingest_folder": "pipeline.ingest",
+    "open_release": "storage.release",
+    "track": "pipeline.track_videos",
 }
 __all__ = list(_HOMES)
 
