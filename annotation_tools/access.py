@@ -44,7 +44,7 @@ class Address:
     @property
     def shared(self) -> bool:
         """Whether other machines can reach the page."""
-        return not self.loopback or self.tls_proxy is not None
+        return not self.loopback or self.tls_proxy is not None or self.name not in {None, *LOOPBACK_NAMES}
 
     @property
     def url(self) -> str:

@@ -11,8 +11,8 @@ _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 class Policy(BaseModel):
-    share: float = Field(0.0, ge=0, le=1)
-    rounds: int = Field(1, ge=1, le=5)
+    share: float = Field(default=0.0, ge=0, le=1)
+    rounds: int = Field(default=1, ge=1, le=5)
 
     def wants_check(self, track: int, rounds_done: int) -> bool:
         """Multiples of the golden ratio spread evenly, so that any run of tracks gives very nearly the set share."""

@@ -115,8 +115,8 @@ def _lock(db: sa.Connection, footage: Footage, seen: list[Seen]) -> list[Draft]:
 
 
 def _what_happened(db: sa.Connection, draft: Draft) -> str:
-    latest = edits.select().join(revisions).where(revisions.c.track == draft.row.id).order_by(edits.c.id.desc())
-    edit = db.execute(latest.limit(1)).first()
+    latest = revisions.c.track == draft.row.id, revisions.c.version_after == draft.row.version - 1
+    edit = db.execute(edits.select().join(revisions).where(*latest)).first()
     if edit is None:
         return f"Track {draft.row.track_id} was replaced by a new ingest or import."
     if draft.now.merged_into is not None:
@@ -142,7 +142,8 @@ def _revert(db: sa.Connection, footage: Footage, edit_id: int) -> list[Draft]:
     drafts = []
     for revision in db.execute(revisions.select().where(revisions.c.edit_id == edit_id).order_by("track")).all():
         draft = Draft(db, footage.workspace.store, revision.track)
-        if draft.now.mark != revision.mark_after:
+        logged = sa.select(sa.func.max(revisions.c.version_after)).where(revisions.c.track == revision.track)
+        if draft.now.mark != revision.mark_after or db.scalar(logged) != draft.row.version - 1:
             raise FarlaneError(f"{_what_happened(db, draft)} Going back would lose that work.")
         draft.now = Content.before(revision)
         drafts.append(draft)

@@ -6,11 +6,13 @@ import cv2
 import numpy as np
 
 from farlane.annotation_tools.footage import Footage
-from farlane.pipeline.tracking.background import moving_boxes
+from farlane.pipeline.tracking.background import median_picture, moving_boxes
 from farlane.pipeline.video import Picture
 from farlane.storage.boxes import Boxes, Floats, centres, feet
 from farlane.storage.clips import Clip
 
+BACKGROUND_S = 10
+BACKGROUND_PICTURES = 21
 LOOKS_PER_S = 8
 LEAST_LOOKS = 4
 COVER_MARGIN = 0.15
@@ -33,7 +35,10 @@ class Movement:
 
 
 def uncovered_movement(footage: Footage, clip: Clip, covered: Boxes, first: int, last: int) -> list[Movement]:
-    background, around = footage.background(clip), np.ones((2 * SHAKE_PX + 1,) * 2, np.uint8)
+    """The background is that of these few seconds, since light changes over a long clip and its camera may move."""
+    spread = np.linspace(max(min(first, last - BACKGROUND_S * clip.fps), 0), last, BACKGROUND_PICTURES).astype(int)
+    background = median_picture([footage.read(clip, frame) for frame in spread.tolist()])
+    around = np.ones((2 * SHAKE_PX + 1,) * 2, np.uint8)
     darkest, brightest = (np.asarray(extreme(background, around), np.uint8) for extreme in (cv2.erode, cv2.dilate))
     step = max(round(clip.fps / LOOKS_PER_S), 1)
     chains: list[Movement] = []
@@ -73,7 +78,7 @@ def _uncovered(picture: Picture, darkest: Picture, brightest: Picture, boxes: Fl
         explained[top:bottom, left:right] = picture[top:bottom, left:right]
     blobs = moving_boxes(picture, explained)
     reaches = (blobs[:, None, :2] <= corners[:, 2:]) & (blobs[:, None, :2] + blobs[:, None, 2:] >= corners[:, :2])
-    return blobs[~reaches.all(2).any(1) & (blobs[:, 2:].min(1) >= SMALLEST_SIDE_PX)]
+    return blobs[~np.any(reaches.all(2), 1) & (blobs[:, 2:].min(1) >= SMALLEST_SIDE_PX)]
 
 
 def _apart(one: Floats, other: Floats) -> float:

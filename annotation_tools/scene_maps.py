@@ -36,7 +36,8 @@ class DrawnZone(BaseModel):
     """None once a boundary has moved: it is then laid midway between them."""
 
     def zone(self) -> Zone:
-        return Zone(**self.model_dump() | {"centreline": self.centreline or centreline(self.left, self.right)})
+        middle = self.centreline or centreline(self.left, self.right)
+        return Zone.model_validate(self.model_dump() | {"centreline": middle})
 
 
 def sample_tracks(db: sa.Connection, footage: Footage, clip: Clip) -> Boxes:

@@ -16,7 +16,7 @@ DECISIONS = ("accept", "reject", "keep_first")
 
 def list_scenes(db: sa.Connection) -> list[Json]:
     """Each scene with the state of its newest map, and its clips."""
-    versions = db.execute(sa.select(maps.c["scene_id", "approved_by"]).order_by(maps.c.version))
+    versions = db.execute(sa.select(*maps.c["scene_id", "approved_by"]).order_by(maps.c.version))
     map_state = {row.scene_id: "approved" if row.approved_by else "draft" for row in versions}
     passed = {row.clip_id: row.author for row in db.execute(last_passes.select().order_by(last_passes.c.id))}
     by_scene = defaultdict(list)
@@ -40,7 +40,8 @@ def states_by_clip(db: sa.Connection) -> dict[int, Counter[str]]:
 
 
 def team_report(db: sa.Connection) -> Json:
-    checks_of_person, checks_of_scene = defaultdict(list), defaultdict(list)
+    checks_of_person: dict[str, list[Json]] = defaultdict(list)
+    checks_of_scene: dict[int, list[Json]] = defaultdict(list)
     checked = sa.select(reviews.c.checks, clips.c.scene_id).select_from(reviews.join(tracks).join(clips))
     for checks, scene_id in db.execute(checked.where(reviews.c.checks.is_not(None))):
         checks_of_scene[scene_id] += checks

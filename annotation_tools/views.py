@@ -35,13 +35,13 @@ def track_view(db: sa.Connection, footage: Footage, track: int) -> Json:
     row = find_track(db, track)
     boxes, clip = read_boxes(footage.workspace.store, [row]), footage.clip(db, row.clip_id)
     crops = strip_rows(boxes)
-    history = sa.select(edits.c["author", "kind", "made_at_s"]).join(revisions).where(revisions.c.track == track)
+    history = sa.select(*edits.c["author", "kind", "made_at_s"]).join(revisions).where(revisions.c.track == track)
     return {name: getattr(row, name) for name in _AS_STORED} | {
         "number": row.track_id,
         "clip": clip_view(footage, clip),
         "recedes": recedes(boxes),
         "partners": _partners(db, row),
-        "merged_into": row.merged_into,
+        "merged_into": row.merged_into if row.state == State.REMOVED else None,
         "checks": row.checks or [],
         "history": [each._asdict() for each in db.execute(history.order_by(edits.c.id.desc()).limit(HISTORY_ROWS))],
         "boxes": columns(boxes),

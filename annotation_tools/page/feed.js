@@ -93,6 +93,7 @@ export const select = (id, known) =>
     show(track, await firstShot(track.clip, stay ? editor.frame : first));
     upcoming = null;
     editor.heldBy = (await lease(openIds)).held[track.id] ?? "";
+    if (!editor.movements) upcoming = takeOne(openIds).catch(() => null);
   });
 
 /** In the queue a decision brings the next track. In a last pass it returns to the clip. @param {Action} action */

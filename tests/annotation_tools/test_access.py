@@ -24,7 +24,12 @@ def login(workspace):
 
 def test_other_machines_are_served_only_with_logins_and_tls(workspace, tmp_path):
     proxy = "https://review.example.org"
-    for address in (Address("0.0.0.0"), Address("0.0.0.0", tls_proxy=proxy), Address(tls_proxy=proxy)):
+    for address in (
+        Address("0.0.0.0"),
+        Address("0.0.0.0", tls_proxy=proxy),
+        Address(tls_proxy=proxy),
+        Address(name="review.example.org"),
+    ):
         with pytest.raises(FarlaneError, match="needs logins"):
             address.check(workspace)
     login(workspace)

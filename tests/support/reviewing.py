@@ -40,7 +40,7 @@ def add_recording(workspace, video, parts, notes=None):
 def add_labels(workspace, parts, notes=None, scene="bridge", name="labels"):
     """A clip without video. Unless `notes` say otherwise, the queue goes by track id."""
     boxes = Boxes.concat(parts)
-    by_id = {int(number): TrackNotes("car", 0.5 / number) for number in np.unique(boxes.track_id)}
+    by_id = {int(number): TrackNotes("car", 0.4 / number) for number in np.unique(boxes.track_id)}
     with workspace.writing() as db:
         clip = add_clip(db, scene, name, width_px=352, height_px=288, fps=25, frame_count=400)
         add_tracks(db, workspace.store, clip.id, boxes, by_id | (notes or {}))
