@@ -88,6 +88,7 @@ tracks = sa.Table(
     sa.Column("edited_boxes", sa.LargeBinary),
     sa.UniqueConstraint("clip_id", "track_id"),
     sa.Index(None, "state", "doubt"),
+    sa.Index(None, "state", "clip_id", "doubt"),
 )
 
 # The clips that a running ingest shares among its workers.

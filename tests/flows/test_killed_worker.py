@@ -2,9 +2,11 @@
 
 import os
 import signal
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from farlane.model.runs import CHECKPOINT, read_run
@@ -23,8 +25,11 @@ def freeze(up, run, when):
     """Stops a run's process at the moment when something can be seen of its work."""
 
     def find():
-        children = up.child("workers").children()
-        return next((child for child in children if child.environ().get("PREFECT__FLOW_RUN_ID") == run.id), None)
+        for child in up.child("workers").children():
+            with suppress(psutil.NoSuchProcess):
+                if child.environ().get("PREFECT__FLOW_RUN_ID") == run.id:
+                    return child
+        return None
 
     process = wait_for(find)
     wait_for(when, pause_s=0.002)
@@ -40,9 +45,11 @@ def killed(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FARLANE_CACHE", str(home / "cache"))
         with running_up(workspace.folder, cwd=home) as up:
+            up.pause("gpu")
             handed_off = up.server.table(up.run("export-release", out="first", preset="tiny"), "hand-off")
             training, other = (up.server.read(row["run"]) for row in handed_off)
             up.server.set_state(other.id, "COMPLETED", "One model is enough for this test.")
+            up.pause("gpu", False)
             freeze(up, training, Path(training.parameters["out"], CHECKPOINT).exists)
             export = up.server.start("export-release", out="second", train=False)
             freeze(up, export, lambda: list(home.glob("cache/exports/.partial-*/*")))

@@ -90,7 +90,7 @@ def test_with_no_usable_track_the_buttons_export_trains_nothing_and_says_why(up)
 
 def test_two_exports_at_once_give_one_release_and_one_training_of_each_model(up, home):
     add_verified_scenes(Workspace(up.folder), count=5)
-    up.server.request("PATCH", "/work_pools/gpu", {"is_paused": True})
+    up.pause("gpu")
     exports = [up.server.start("export-release", out="v1", preset="tiny") for _ in range(2)]
     first, second = (up.server.table(up.ended(run), "hand-off") for run in exports)
     assert first == second and [path.name for path in home.glob("*v1*")] == ["v1"]
@@ -99,7 +99,7 @@ def test_two_exports_at_once_give_one_release_and_one_training_of_each_model(up,
     assert {run.parameters["release"] for run in trainings} == {str(home / "v1")}
     for run in trainings:
         up.server.set_state(run.id, "CANCELLED", "The demo's test lets them train.")
-    up.server.request("PATCH", "/work_pools/gpu", {"is_paused": False})
+    up.pause("gpu", False)
 
 
 def test_a_grid_trains_each_variant_and_scores_them_together(up):

@@ -71,6 +71,9 @@ class Up:
     def run(self, flow, state="COMPLETED", **parameters):
         return self.ended(self.server.start(flow, **parameters), state)
 
+    def pause(self, pool, paused=True):
+        self.server.request("PATCH", f"/work_pools/{pool}", {"is_paused": paused})
+
     def child(self, part):
         """'server' or 'workers'."""
         return next(child for child in psutil.Process(self.process.pid).children() if part in child.cmdline())

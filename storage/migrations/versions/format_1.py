@@ -125,6 +125,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_tracks")),
         sa.UniqueConstraint("clip_id", "track_id", name=op.f("uq_tracks_clip_id_track_id")),
     )
+    op.create_index(op.f("ix_tracks_state_clip_id_doubt"), "tracks", ["state", "clip_id", "doubt"], unique=False)
     op.create_index(op.f("ix_tracks_state_doubt"), "tracks", ["state", "doubt"], unique=False)
     op.create_table(
         "leases",
