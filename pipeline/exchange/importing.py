@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from farlane.pipeline.exchange import placing
 from farlane.pipeline.exchange.merging import merge_tracks
+from farlane.pipeline.exchange.snapshot import some_of
 from farlane.pipeline.exchange.sources import Found, FoundClip, find_labels
 from farlane.pipeline.exchange.timing import with_true_times
 from farlane.pipeline.exchange.track_facts import quirks
@@ -77,6 +78,7 @@ def import_labels(
         importer.add_maps(found)
         importer.add_splits(found.splits)
     result = importer.result
+    result.notes += [f"{some_of(names, 3)}: {note}." for note, names in importer.clips_by_note.items()]
     result.changed_anything |= any(result.maps.values()) or any(result.splits.values())
     return result
 
@@ -103,6 +105,7 @@ class _Importer:
     def __init__(self, workspace: Workspace, db: sa.Connection, verified: bool, replace: bool) -> None:
         self.result = Imported()
         self._store, self._db, self._verified, self._replace = workspace.store, db, verified, replace
+        self.clips_by_note = defaultdict[str, list[str]](list)
         self._sources: dict[tuple[str, str], Path | None] = {}
         self._by_name = defaultdict[str, list[Clip]](list)
         for clip in list_clips(db):
@@ -125,7 +128,8 @@ class _Importer:
         count = len(labels.boxes.track_bounds()) - 1
         self.result.clips.append(ImportedClip(scene, labels.name, found.format, count, len(labels.boxes), outcome))
         self.result.quirks += Counter({name: int(has.sum()) for name, has in quirks(labels.boxes).items()})
-        self.result.notes += [f"{scene}/{labels.name}: {note}." for note in labels.notes]
+        for note in labels.notes:
+            self.clips_by_note[note].append(f"{scene}/{labels.name}")
 
     def _merge(self, clip: Clip, labels: ClipLabels, digest: str) -> Counter[str]:
         earlier = placing.imported_digests(clip)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
+from farlane.pipeline.exchange.numbering import is_peoples, renumbered, settle_ids
 from farlane.pipeline.exchange.overlap import covered_tracks, same_place
 from farlane.pipeline.exchange.track_facts import flags
 from farlane.storage.boxes import Boxes
@@ -16,7 +17,7 @@ from farlane.storage.files import Store
 from farlane.storage.formats.labels import DEFAULT_CLASS, ClipLabels
 from farlane.storage.review_tables import reviews
 from farlane.storage.tables import State, tracks
-from farlane.storage.tracks import TrackNotes, add_tracks, extent, read_boxes
+from farlane.storage.tracks import TrackNotes, extent, insert_tracks, read_boxes, store_tracks
 
 ROUNDING_PX = 0.011
 """CVAT saves corners to two decimals, which is no edit."""
@@ -48,6 +49,7 @@ def merge_tracks(
         raise FarlaneError(f"{labels.path} has no boxes, so it would remove every track of {clip.scene}/{clip.name}.")
     if not replace:
         _refuse_to_overwrite(clip, labels, [rows[track_id] for track_id in sorted({*plan.changed, *plan.removed})])
+    new_ids = settle_ids(db, store, clip, rows, set(plan.added), labels.unnumbered)
     state = State.VERIFIED if verified else State.CANDIDATE
     waiting = (State.CANDIDATE, State.SKIPPED) if verified else ()
     promoted = [track_id for track_id in plan.unchanged if rows[track_id].state in waiting]
@@ -59,14 +61,17 @@ def merge_tracks(
         notes = vars(_notes(track, labels.classes)[track_id]) | extent(track)
         boxes = track.with_columns(clip_id=clip.id).to_bytes()
         _update(db, rows[track_id], state=state, edited_boxes=boxes, agreement=None, **notes)
-    renumbered = _add(db, store, clip, labels, plan.added, set(rows), state)
-    counts = {"added": len(plan.added), "renumbered": renumbered, "changed": len(plan.changed)}
-    counts |= {
-        "verified": len(promoted),
-        "removed": len(plan.removed),
-        "unchanged": len(plan.unchanged) - len(promoted),
-    }
-    return +Counter(counts)
+    classes = {new_ids.get(track_id, track_id): labels.classes.get(track_id, DEFAULT_CLASS) for track_id in plan.added}
+    added = Boxes.concat(track for _, track in sorted(plan.added.items()))
+    _add(db, store, clip, renumbered(added, new_ids), classes, state)
+    return +Counter(
+        added=len(plan.added),
+        renumbered=len(new_ids.keys() - labels.unnumbered),
+        changed=len(plan.changed),
+        verified=len(promoted),
+        removed=len(plan.removed),
+        unchanged=len(plan.unchanged) - len(promoted),
+    )
 
 
 def _plan(store: Store, rows: dict[int, sa.Row[Any]], labels: ClipLabels, replace: bool) -> Plan:
@@ -98,7 +103,7 @@ def _plan(store: Store, rows: dict[int, sa.Row[Any]], labels: ClipLabels, replac
     if absent:
         arriving = Boxes.concat([*plan.added.values(), *plan.changed.values()])
         plan.removed = covered_tracks(Boxes.concat(stored[track_id] for track_id in absent), arriving)
-        plan.removed |= {track_id for track_id in absent if replace and _is_peoples(rows[track_id])}
+        plan.removed |= {track_id for track_id in absent if replace and is_peoples(rows[track_id])}
     return plan
 
 
@@ -113,12 +118,8 @@ def _meet(a: Boxes, b: Boxes) -> bool:
     return bool(same_place(a.ltwh[in_a], b.ltwh[in_b]).any())
 
 
-def _is_peoples(row: sa.Row[Any]) -> bool:
-    return bool(row.version > 0 or row.state not in (State.CANDIDATE, State.REMOVED))
-
-
 def _refuse_to_overwrite(clip: Clip, labels: ClipLabels, affected: list[sa.Row[Any]]) -> None:
-    if ids := [str(row.track_id) for row in affected if _is_peoples(row)]:
+    if ids := [str(row.track_id) for row in affected if is_peoples(row)]:
         raise FarlaneError(
             f"{labels.path} differs from {len(ids)} reviewed or imported tracks of {clip.scene}/{clip.name} "
             f"(ids {', '.join(ids[:10])}{', ...' if ids[10:] else ''}). Nothing was imported. To overwrite them, "
@@ -141,28 +142,8 @@ def _notes(boxes: Boxes, classes: dict[int, str]) -> dict[int, TrackNotes]:
     }
 
 
-def _add(
-    db: sa.Connection,
-    store: Store,
-    clip: Clip,
-    labels: ClipLabels,
-    added: dict[int, Boxes],
-    used: set[int],
-    state: State,
-) -> int:
-    """Returns how many tracks could not keep their ids, which are never used twice in a clip."""
-    if not added:
-        return 0
-    taken = sorted(added.keys() & used)
-    first_free = max(clip.last_track_id, *added) + 1
-    new_ids = {track_id: first_free + number for number, track_id in enumerate(taken)}
-    boxes = Boxes.concat(
-        track.with_columns(track_id=new_ids[track_id]) if track_id in new_ids else track
-        for track_id, track in sorted(added.items(), key=lambda item: new_ids.get(item[0], item[0]))
+def _add(db: sa.Connection, store: Store, clip: Clip, boxes: Boxes, classes: dict[int, str], state: State) -> None:
+    """Version 0 would mark them as the detector's, which a later ingest may replace."""
+    insert_tracks(
+        db, clip.id, [row | {"version": 1} for row in store_tracks(store, boxes, _notes(boxes, classes), state)]
     )
-    classes = {new_ids.get(track_id, track_id): labels.classes.get(track_id, DEFAULT_CLASS) for track_id in added}
-    newest_row = db.scalar(sa.select(sa.func.max(tracks.c.id))) or 0
-    add_tracks(db, store, clip.id, boxes, _notes(boxes, classes), state)
-    # Version 0 would mark them as the detector's, which a later ingest may replace.
-    db.execute(tracks.update().where(tracks.c.id > newest_row).values(version=1))
-    return len(set(taken) - labels.unnumbered)

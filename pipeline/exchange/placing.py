@@ -79,7 +79,7 @@ def new_clip(db: sa.Connection, scene: str, labels: ClipLabels) -> Clip:
     guesses = [] if labels.size_px else [f"{size_px[0]}x{size_px[1]} pixels (--size)"]
     guesses += [] if labels.fps else [f"{MODEL_FPS:g} fps (--fps)"]
     if guesses:
-        labels.notes.append(f"it has no video, so it is taken to be {' and '.join(guesses)}")
+        labels.notes.append(f"no video yet, so taken to be {' and '.join(guesses)}")
     columns = {"width_px": size_px[0], "height_px": size_px[1], "frame_count": _frames_needed(labels)}
     return add_clip(db, scene, labels.name, fps=labels.fps or MODEL_FPS, fps_assumed=labels.fps is None, **columns)
 

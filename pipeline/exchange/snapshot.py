@@ -38,6 +38,8 @@ class Snapshot:
     maps: dict[str, SceneMap]
     """Approved maps, of the scenes that have a track to export."""
     stored_splits: dict[str, str | None]
+    reviewed_scenes: set[str]
+    """Those with a verified track, whichever clips were asked for."""
     other_tracks: Counter[str]
     """By state."""
     chosen: set[int] | None
@@ -89,5 +91,7 @@ def take_snapshot(
         scene_ids = {clip.scene: clip.scene_id for clip in clips if clip.id in rows}
         approved = {scene: latest_map(db, scene_id, approved=True) for scene, scene_id in scene_ids.items()}
         splits = {scene.name: scene.split for scene in db.execute(scenes.select())}
+        verified = set(db.scalars(sa.select(tracks.c.clip_id).where(tracks.c.state == State.VERIFIED).distinct()))
+    reviewed = {clip.scene for clip in clips if clip.id in verified}
     maps = {scene: stored.map for scene, stored in approved.items() if stored}
-    return Snapshot(workspace.store, clips, dict(rows), maps, splits, others, clip_ids)
+    return Snapshot(workspace.store, clips, dict(rows), maps, splits, reviewed, others, clip_ids)

@@ -160,7 +160,9 @@ class _Reader:
     def _cvat(self, path: Path, scene: str | None) -> None:
         labels, drawing = read_cvat(path)
         has_map = self._drawing(drawing, labels.name, scene)
-        if len(labels.boxes) or not (has_map or drawing.shapes or labels.notes):
+        if drawing.shapes and not has_map:
+            labels.notes.append("its lines name no part of a road, and were passed over")
+        if len(labels.boxes) or not (has_map or labels.notes):
             self._add(labels, "CVAT", scene, _name(path.parent))
         elif not has_map:
             raise NotLabels(f'{path} has no track of boxes and no map. Export tracks as "CVAT for video 1.1".')
@@ -180,7 +182,7 @@ class _Reader:
         scene_map, others = drawn_map(drawing)
         if scene_map:
             self.found.maps.append(FoundMap(scene_map, name, scene or _name(drawing.path.parent)))
-        if others:
+        if scene_map and others:
             names = ", ".join(f"'{label}'" for label in sorted(set(others))[:8])
             self.found.notes.append(
                 f"{drawing.path}: lines labelled {names} name no part of a road, and were passed over."

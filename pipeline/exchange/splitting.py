@@ -36,7 +36,7 @@ def choose_splits(snapshot: Snapshot, given: Mapping[str, str] | None = None, *,
     fixed |= _checked(given or {}, names)
     pairs = sharing((camera_name(scene), scene) for scene in names)
     pairs += sharing((digest, clip.scene) for clip in clips for digest in imported_digests(clip))
-    alike, reviewed = look_alikes(snapshot.store, clips), {clip.scene for clip in snapshot.clips}
+    alike, reviewed = look_alikes(snapshot.store, clips), snapshot.reviewed_scenes
     cameras = _groups(names, pairs + alike)
     splits = deal(cameras, fixed, reviewed)
     for a, b in alike:

@@ -57,6 +57,8 @@ def _size(text: str) -> tuple[int, int]:
 
 
 def _report_import(result: "Imported", verified: bool) -> None:
+    from farlane.pipeline.exchange.track_facts import ONE_LABEL
+
     rows = [vars(clip) | {"outcome": _counted(clip.outcome)} for clip in result.clips]
     show_table(rows)
     outcome = sum((clip.outcome for clip in result.clips), Counter[str]())
@@ -68,10 +70,12 @@ def _report_import(result: "Imported", verified: bool) -> None:
             say(f"{what}: {len(new)} ({sum(new.values())} new)" + (f", for {', '.join(new)}." if len(new) < 9 else "."))
     for quirk, count in result.quirks.items():
         say(f"Tracks kept and flagged for {quirk}: {count:,}.")
+    if tracks and result.quirks[ONE_LABEL] == tracks:
+        say("No track has an observed/distant split. Set it in `farlane review`, or none can be trained on.")
     for note in result.notes:
         say(note)
     if outcome["renumbered"]:
-        say("Renumbered tracks had ids that their clip had used. Labels imported before an ingest keep theirs.")
+        say("Renumbered tracks had the ids of other reviewed or imported vehicles in their clip.")
     if any(clip.format != "CVAT" for clip in result.clips):
         say("Text rows were read with frames from 1, and pixels were not shifted.")
     if not result.changed_anything:

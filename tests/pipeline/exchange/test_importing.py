@@ -9,7 +9,7 @@ from farlane.storage.errors import FarlaneError
 from farlane.storage.formats import limits
 from farlane.storage.review_tables import reviews
 from farlane.storage.scenes import latest_map
-from farlane.storage.tables import State
+from farlane.storage.tables import State, tracks
 from support.labels import (
     clips_of,
     cvat_box,
@@ -68,18 +68,20 @@ def test_reviewed_work_is_never_overwritten_or_doubled_unasked(workspace, tmp_pa
     assert dump(workspace) == before
 
 
-def test_labels_take_the_place_of_the_detector_s_candidates_but_not_of_their_ids(workspace, tmp_path):
-    found = Boxes.concat([receding(1, left=50), receding(2, left=100), receding(3, left=150)])
+def test_labels_keep_their_ids_and_take_the_place_of_the_detector_s_candidates(workspace, tmp_path):
+    """By lane: 1 is the detector's 1, 3 is its 2, and 4 is new. Its own 3 is unlabelled, and its 4 was rejected."""
+    found = Boxes.concat(receding(track_id, left=50 * track_id) for track_id in (1, 2, 3, 4))
     add_truth(workspace, "a13", "clip", found.with_columns(origin=Origin.DETECTED))
-    path = write_rows(tmp_path / "a13/clip.txt", receding(1, left=51), receding(3, left=101))
-    assert import_labels(workspace, path, verified=True).clips[0].outcome == {
-        "changed": 1,
-        "added": 1,
-        "renumbered": 1,
-        "removed": 1,
-    }
-    assert states(workspace) == {1: State.VERIFIED, 2: State.REMOVED, 3: State.CANDIDATE, 4: State.VERIFIED}
-    assert [track.ltwh[0, 0] for track in stored_boxes(workspace).tracks()] == [51, 100, 150, 101]
+    review(workspace, 4, State.REJECTED)
+    with workspace.writing() as db:
+        db.execute(tracks.update().where(tracks.c.track_id == 4).values(partners=[3, 2]))
+    path = write_rows(tmp_path / "a13/clip.txt", receding(1, left=51), receding(3, left=101), receding(4, left=300))
+    outcome = import_labels(workspace, path, verified=True).clips[0].outcome
+    assert outcome == {"changed": 1, "added": 2, "renumbered": 1, "removed": 1}
+    lanes = [(track.track_id[0], track.ltwh[0, 0]) for track in stored_boxes(workspace).tracks()]
+    assert lanes == [(1, 51), (2, 100), (3, 101), (4, 200), (5, 150), (6, 300)]
+    assert list(states(workspace).values()) == ["verified", "removed", "verified", "rejected", "candidate", "verified"]
+    assert (track_rows(workspace)[3].partners, clips_of(workspace)["a13/clip"].last_track_id) == ([5, 2], 6)
     assert not import_labels(workspace, path, verified=True, replace=True).changed_anything
 
 

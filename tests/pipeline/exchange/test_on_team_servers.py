@@ -1,4 +1,5 @@
 from farlane.pipeline.exchange.checks import check_release
+from farlane.pipeline.exchange.comparing import Differences, compare_releases
 from farlane.pipeline.exchange.export import export_release
 from farlane.pipeline.exchange.importing import import_labels
 from farlane.pipeline.exchange.label_export import export_labels
@@ -19,7 +20,8 @@ def test_postgresql_and_s3_give_the_release_that_a_folder_does(workspace, team_w
     assert states(team_workspace) == dict.fromkeys((1, 2, 3), State.VERIFIED)
     assert export_labels(team_workspace, tmp_path / "lorft", "lorft", only=["a"]).tracks == 1
     local, remote = export_release(workspace), export_release(team_workspace)
-    assert remote.location.startswith("s3://") and remote.content_hash == local.content_hash
+    assert remote.location.startswith("s3://")
+    assert compare_releases(local.location, remote.location) == Differences(same=True)
     assert not export_release(team_workspace).new
 
     team_workspace.store.delete(f"releases/{remote.content_hash[:12]}/{MANIFEST}")
