@@ -9,10 +9,9 @@ SOURCE_S = 10
 
 
 def join_clips(highway: Path, out: Path, count: int, minutes: float) -> Path:
-    """Writes out/<camera>/<number>.mp4. Each clip has one camera, and its own order of that camera's footage."""
-    cameras = sorted(path for path in highway.iterdir() if path.is_dir())
+    """Writes out/<camera>/<number>.mp4. Each is its own draw from the camera that has the most footage."""
+    camera = max(sorted(highway.iterdir()), key=lambda folder: len(list(folder.glob("*.mp4"))))
     for number in range(count):
-        camera = cameras[number % len(cameras)]
         parts = random.Random(number).choices(sorted(camera.glob("*.mp4")), k=round(minutes * 60 / SOURCE_S))
         (out / camera.name).mkdir(parents=True, exist_ok=True)
         playlist = out / "playlist"

@@ -46,7 +46,7 @@ def ingest(videos: Path, warm_up: Path, weights: Path, workers: int) -> tuple[fl
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--clips", type=int, default=24, help="about ten minutes of work for one worker")
+    parser.add_argument("--clips", type=int, default=28, help="about ten minutes of work for one worker")
     parser.add_argument("--minutes", type=float, default=4, help="of each clip")
     arguments = parser.parse_args()
     shared = needs("FARLANE_SHARED")
@@ -67,6 +67,7 @@ def main() -> None:
         peer_value=one[1] / one[0],
     )
     report("two workers' rate over one's", size, one[0] / two[0], "×")
+    assert len(one[2]) == arguments.clips, "Some clips were copies."
     assert one[2] == two[2], "The tracks differ."
 
 

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict
+from itertools import count
 from typing import Annotated, Literal
 
 from prefect import get_run_logger
@@ -26,6 +27,8 @@ from farlane.storage.jobs import MAX_ATTEMPTS, Batch, Job, batch_names
 from farlane.storage.workspace import NoWorkspace
 
 POLL_S = 1.0
+POLLS_TO_A_ROLL_CALL = 4
+"""A question to Prefect costs far more processor time than one to the database."""
 NAMED_FAILURES = 5
 
 
@@ -69,7 +72,7 @@ def ingest_videos(
     results.sort(key=lambda result: (result.scene, result.clip))
     show_table("ingested-clips", list(map(asdict, results)), "Clips")
     finish_ingest(workspace, results)
-    counts = ", ".join(f"{count} {status}" for status, count in Counter(row.status for row in results).items())
+    counts = ", ".join(f"{clips} {status}" for status, clips in Counter(row.status for row in results).items())
     tracklets = sum(row.tracklets for row in results if row.status == "ingested")
     summary = f"Clips: {counts}. {tracklets} new tracklets."
     if failures := [f"{row.scene}/{row.clip}: {row.note}" for row in results if row.status == "failed"]:
@@ -110,17 +113,13 @@ class Crew:
 
     def finish(self) -> list[Job]:
         """Waits until every job is settled, or no worker makes headway. The work goes on while Prefect is away."""
-        finished = 0
+        finished, polls = 0, count()
         jobs = self._batch.read()
         if jobs and not server().workers(self._pool):
             say(f"Waiting for a worker: start one with `farlane worker --pool {self._pool}`.")
         while not all(job.settled for job in jobs):
-            with suppress(PrefectDown):
-                self._release_ended()
-                if len(self._fruitless) < MAX_ATTEMPTS:
-                    self._recruit()
-                elif not self._runs:
-                    break
+            if next(polls) % POLLS_TO_A_ROLL_CALL == 0 and not self._roll_call():
+                break
             time.sleep(POLL_S)
             jobs = self._batch.read()
             sizes = [job.request["file"]["bytes"] for job in jobs]
@@ -136,6 +135,15 @@ class Crew:
             cause = self._fruitless[-1].message
             raise FarlaneError(f"The workers gave up after {finished} of {len(jobs)} clips, which are kept. {cause}")
         return jobs
+
+    def _roll_call(self) -> bool:
+        """False once there is no hope."""
+        with suppress(PrefectDown):
+            self._release_ended()
+            if len(self._fruitless) >= MAX_ATTEMPTS:
+                return bool(self._runs)
+            self._recruit()
+        return True
 
     def _release_ended(self) -> None:
         for run in [run for run in map(server().read, self._runs) if run.state in FINAL_STATES]:

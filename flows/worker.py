@@ -14,7 +14,7 @@ from farlane.flows.control import CONTROL_QUEUE, Prefect
 START_FOLDER_VARIABLE = "FARLANE_START_FOLDER"
 RUN_COMMAND = """sh -c 'exec "$FARLANE_PYTHON" -m prefect.engine'"""
 """A pool has one command, but each machine has its own interpreter."""
-POLL_S = 1.5
+POLL_S = 2
 CONTROL_RUNS = 8
 
 
