@@ -48,6 +48,7 @@ class Road:
     def __init__(self, scene_map: SceneMap, fit: MapFit | None = None, size_px: tuple[int, int] | None = None) -> None:
         """`size_px` is the clip's, if that is not the map's own."""
         affine = np.array((fit or MapFit()).transform, float)
+        self._map, self._affine = scene_map, affine
         self.size_px = size_px or scene_map.size_px
         self.names = [zone.name for zone in scene_map.zones]
         self.direction = np.array([zone.direction for zone in scene_map.zones])
@@ -78,6 +79,10 @@ class Road:
             ring = np.vstack([_reaching(left, near_y), _reaching(right, near_y)[::-1]])
             outlines.append(shapely.make_valid(shapely.Polygon(ring)))
         return outlines
+
+    def shifted(self, offset_px: Floats) -> "Road":
+        affine = self._affine + np.column_stack([np.zeros((2, 2)), offset_px])
+        return Road(self._map, MapFit(transform=affine.tolist()), self.size_px)
 
     def section(self, zone: ArrayLike, y: ArrayLike) -> Section:
         """`zone` and `y` broadcast against each other."""

@@ -1,6 +1,7 @@
 """Training examples: windows near each track's observed/distant split, some of them made worse on purpose."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -17,6 +18,9 @@ _SHIFT_FRAMES = 40
 _SHORTEST_FRAMES = 4
 _SHARE_SHORT, _SHARE_NOISY, _SHARE_FAST, _SHARE_EARLY = 0.15, 0.12, 0.1, 0.1
 """Of the windows: cut to a short history, jittered, played up to 3 times as fast, and split nearer to the camera."""
+_ROUNDS_TO_A_WRONG_MAP = 8
+_WRONG_MAP_SHIFTS = (0.02, 0.05, 0.1)
+"""Of the picture's size. A camera may have moved unnoticed, and the network has to learn when not to trust the map."""
 
 
 @dataclass(frozen=True)
@@ -48,22 +52,22 @@ def tensors(features: Features[Floats]) -> Features[Tensor]:
 
 
 def examples_of(
-    traffic: Traffic, index: Ints, knots_s: Floats, per_track: int, rng: np.random.Generator
-) -> list[Examples]:
-    """`per_track` in a row for each track of `index`. The first is the true one, split where its labels are."""
-    neighbours, examples = Neighbours(traffic), []
-    for numbers in in_batches(np.arange(len(index) * per_track)):
-        vehicles = index[numbers // per_track]
-        windows = [
-            _window(traffic.tracks[vehicle], knots_s, rng if number % per_track else None)
-            for vehicle, number in zip(vehicles, numbers, strict=True)
-        ]
-        runs, futures, known = zip(*windows, strict=True)
-        features, ltwh = describe(traffic, neighbours, vehicles, list(runs), knots_s), np.stack(futures)
-        target = np.concatenate([bottom_centres(ltwh) - features.origin[:, None, :2], ltwh[..., 2:]], -1)
-        to_hd = torch.tensor(traffic.to_hd).float().expand(len(numbers), 2)
-        examples.append(Examples(tensors(features), torch.tensor(target).float(), torch.tensor(np.stack(known)), to_hd))
-    return examples
+    traffic: Traffic, index: Ints, knots_s: Floats, rounds: int, rng: np.random.Generator
+) -> Iterator[Examples]:
+    """Each round gives one window of each track of `index`. In the first they are split where the labels are."""
+    neighbours = Neighbours(traffic)
+    for number in range(rounds):
+        seen = traffic
+        if traffic.road and number % _ROUNDS_TO_A_WRONG_MAP == _ROUNDS_TO_A_WRONG_MAP - 1:
+            offset_px = rng.normal(size=2) * traffic.size_px * rng.choice(_WRONG_MAP_SHIFTS)
+            seen = replace(traffic, road=traffic.road.shifted(offset_px))
+        for batch in in_batches(index):
+            windows = (_window(traffic.tracks[i], knots_s, rng if number else None) for i in batch)
+            runs, futures, known = zip(*windows, strict=True)
+            features, ltwh = describe(seen, neighbours, batch, list(runs), knots_s), np.stack(futures)
+            target = np.concatenate([bottom_centres(ltwh) - features.origin[:, None, :2], ltwh[..., 2:]], -1)
+            to_hd = torch.tensor(traffic.to_hd).float().expand(len(batch), 2)
+            yield Examples(tensors(features), torch.tensor(target).float(), torch.tensor(np.stack(known)), to_hd)
 
 
 def _window(

@@ -31,15 +31,8 @@ _LEAST_SCENES_TO_LEAVE_OUT = 3
 class PerspectiveNetLearner:
     def __init__(self, clips: Iterable[MappedClip], options: TrainingOptions, device: torch.device) -> None:
         size, knots_s = PERSPECTIVE_NET_SIZES[options.preset], knot_times(options.distant_frames)
-        rng, examples, scene_of_track, whole_tracks = np.random.default_rng(options.seed), [], [], 0
-        for clip in clips:
-            for traffic in clip.traffic():
-                index = np.flatnonzero([len(track.distant) for track in traffic.tracks])
-                examples += examples_of(traffic, index, knots_s, size.windows_per_track, rng)
-                scene_of_track += [clip.scene] * len(index)
-                whole_tracks += len(traffic.usable(options.observed_frames, options.distant_frames))
-        if not whole_tracks:
-            raise NothingToTrain.for_lengths(options)
+        rng = np.random.default_rng(options.seed)
+        examples, scene_of_track, track_of_window = _gather(clips, options, rng)
         scenes, scene, counts = np.unique(scene_of_track, return_inverse=True, return_counts=True)
         self.scenes: list[str] = scenes.tolist()
         self.validation_scenes: list[str] = []
@@ -51,10 +44,10 @@ class PerspectiveNetLearner:
 
         self._examples = Examples.concat(examples, device)
         self.tracks, self.windows, self.epochs = len(scene), len(self._examples), options.epochs or size.epochs
-        self._true_windows = torch.arange(0, self.windows, size.windows_per_track, device=device)
-        self._left_out_by = torch.tensor((group % size.members).repeat(size.windows_per_track), device=device)
+        self._true_windows = torch.tensor(np.unique(track_of_window, return_index=True)[1], device=device)
+        self._left_out_by = torch.tensor(group[track_of_window] % size.members, device=device)
         # A scene counts by the square root of its tracks: what has to carry over is the way of reading a new scene.
-        self._chance = torch.tensor(counts[scene].repeat(size.windows_per_track) ** -0.5)
+        self._chance = torch.tensor(counts[scene[track_of_window]] ** -0.5)
         self._batches = min(max(self.windows // _BATCH, _LEAST_BATCHES), _MOST_BATCHES)
         shares = between_knots(knots_s * MODEL_FPS, options.distant_frames).mean(0)
         self._knot_shares = torch.tensor(shares, dtype=torch.float32, device=device)
@@ -104,6 +97,27 @@ class PerspectiveNetLearner:
         self.network.calibration.copy_(spreads.nanquantile(COVERAGE, dim=0))
         distance = torch.where(batch.known, _corner_distance(error, batch.to_hd[:, None]), torch.nan)
         return (distance.nanmean(0) @ self._knot_shares).item()
+
+
+def _gather(
+    clips: Iterable[MappedClip], options: TrainingOptions, rng: np.random.Generator
+) -> tuple[list[Examples], list[str], list[int]]:
+    """The examples, each track's scene, and each window's track. Any track with a distant row takes part."""
+    rounds, knots_s = PERSPECTIVE_NET_SIZES[options.preset].windows_per_track, knot_times(options.distant_frames)
+    examples: list[Examples] = []
+    scene_of_track: list[str] = []
+    track_of_window: list[int] = []
+    long_enough = 0
+    for clip in clips:
+        for traffic in clip.traffic():
+            index = np.flatnonzero([len(track.distant) for track in traffic.tracks])
+            examples += examples_of(traffic, index, knots_s, rounds, rng)
+            track_of_window += [*range(len(scene_of_track), len(scene_of_track) + len(index))] * rounds
+            scene_of_track += [clip.scene] * len(index)
+            long_enough += len(traffic.usable(options.observed_frames, options.distant_frames))
+    if not long_enough:
+        raise NothingToTrain.for_lengths(options)
+    return examples, scene_of_track, track_of_window
 
 
 def _lengths(offsets: Tensor) -> Tensor:
