@@ -136,8 +136,8 @@ class Video:
         clock = Clock(float(self._header.tick_s or 1 / self.fps), 1 / self.fps, troubles)
         counted = isinstance(self._source, Stream) and self.fps_assumed
         times, rows = array("d"), array("q")
-        decoded: Iterator[Any] = islice(self._source.decode(troubles), limits.FRAMES + 1)
-        for number, ((frame, tick, place), (_, following, _)) in enumerate(pairwise(chain(decoded, [(None,) * 3]))):
+        decoded: Iterator[Any] = chain(islice(self._source.decode(troubles), limits.FRAMES + 1), [(None, None, None)])
+        for number, ((frame, tick, place), (_, following, _)) in enumerate(pairwise(decoded)):
             times.append(clock.read(number, None) if counted else clock.read(tick, following))
             is_key = place >= 0 and frame.key_frame
             rows.extend((_NO_TICK if tick is None else tick, place, _checksum(frame) if is_key else -1))
