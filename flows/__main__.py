@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from pathlib import Path
 
 from farlane.flows.control import Prefect
@@ -24,7 +25,8 @@ def run_workers(plan: Plan) -> None:
     configure(prefect, Path(os.environ["FARLANE_WORKSPACE"]))
     from farlane.flows.deployments import deploy
 
-    prefect.wait_until_up()
+    while not prefect.answers():
+        time.sleep(0.25)
     deploy(plan.watch, plan.every_s)
     work(prefect, plan.pools, control=True)
 

@@ -68,10 +68,6 @@ class Prefect:
             return self.request("GET", "/health")
         return False
 
-    def wait_until_up(self) -> None:
-        while not self.answers():
-            time.sleep(0.25)
-
     def start(self, flow: str, once_for: str | None = None, **parameters: object) -> Run:
         """If a run was started with the same `once_for`, that one is returned instead."""
         deployment = self.request("GET", f"/deployments/name/{flow}/default")

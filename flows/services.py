@@ -34,6 +34,8 @@ from farlane.storage.workspace import Workspace
 START_S = 240
 STOP_S = 15
 MIN_PASSWORD_LENGTH = 12
+RARE_CHORES = ("LATE_RUNS", "PAUSE_EXPIRATIONS", "REPOSSESSOR", "CLEANUP_RECONCILER", "SCHEDULER_RECENT_DEPLOYMENTS")
+"""The server would do these every few seconds, on the cores that the workers need."""
 
 
 @dataclass(frozen=True)
@@ -152,6 +154,7 @@ def _environment(workspace: Workspace, prefect: Prefect) -> dict[str, str]:
         "PREFECT_SERVER_LOGS_STREAM_OUT_ENABLED": "true",  # With the next, `--watch` shows what a run says.
         "PREFECT_SERVER_LOGS_STREAM_PUBLISHING_ENABLED": "true",
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+        **{f"PREFECT_SERVER_SERVICES_{chore}_LOOP_SECONDS": "60" for chore in RARE_CHORES},
         "no_proxy": f"{os.environ.get('no_proxy') or os.environ.get('NO_PROXY', 'localhost')},127.0.0.1",
         **({LOGIN_VARIABLE: login, "PREFECT_SERVER_API_AUTH_STRING": login} if login else {}),
     }

@@ -1,8 +1,10 @@
 """A workspace: settings, a database of review state, and a store of immutable files."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
@@ -37,6 +39,7 @@ class Workspace:
         self.folder.mkdir(parents=True, exist_ok=True)
         own = sa.URL.create("sqlite", database=str(self.folder / DATABASE_NAME))
         self.engine = connect(url.get_secret_value() if url else own)
+        self._writers = Lock()
 
     @cached_property
     def store(self) -> "Store":
@@ -55,6 +58,9 @@ class Workspace:
         """One consistent view of the database, whatever is written meanwhile."""
         return self.engine.begin()
 
-    def writing(self) -> AbstractContextManager[sa.Connection]:
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
         """One transaction, durable when the block ends. Writers take turns, so keep it short and never nest two."""
-        return self.engine.execution_options(writes=True).begin()
+        # Threads queue on a lock, which wakes the next at once. SQLite would have them poll, and one could starve.
+        with self._writers, self.engine.execution_options(writes=True).begin() as db:
+            yield db
