@@ -66,11 +66,21 @@ class Footage:
         return None
 
     def read(self, clip: Clip, number: int) -> Picture:
+        """Keeps the frames on the way from the key frame as well, which is what makes stepping backwards quick."""
         if not 0 <= number < clip.frame_count:
             raise NotFound(f"{clip.name} has no frame {number}.")
-        frame = self._cached(clip, number) or self._decode(clip, number)
-        with self._converting:  # The frames of one decoder share a converter.
-            return frame.bgr()
+        frame = self._cached(clip, number)
+        if frame is None:
+            stretch = clip.id, self._key_frame(clip, number)
+            with self._lock:
+                decoder = self._decoders.setdefault(stretch, _Decoder())
+            frame = self._decode(decoder, clip, number, keep_passed=True)
+        return self._picture(frame)
+
+    def glance(self, clip: Clip, numbers: list[int]) -> list[Picture]:
+        """A few scattered frames in rising order, without pushing out of the cache what people are playing."""
+        own = _Decoder()
+        return [self._picture(self._decode(own, clip, number, keep_passed=False)) for number in numbers]
 
     def background(self, clip: Clip) -> Picture:
         """The road without its traffic, or plain grey for a clip without video."""
@@ -92,21 +102,26 @@ class Footage:
         with self._lock:
             return self._frames.get((clip.id, number), (None, 0))[0]
 
-    def _decode(self, clip: Clip, number: int) -> Frame:
-        """Keeps the frames on the way from the key frame as well, which is what makes stepping backwards quick."""
-        video, index, key_frames = self._open(clip)
-        key_frame = int(key_frames[key_frames.searchsorted(number, "right") - 1])
-        with self._lock:
-            decoder = self._decoders.setdefault((clip.id, key_frame), _Decoder())
+    def _picture(self, frame: Frame) -> Picture:
+        with self._converting:  # The frames of one decoder share a converter.
+            return frame.bgr()
+
+    def _key_frame(self, clip: Clip, number: int) -> int:
+        key_frames = self._open(clip)[2]
+        return int(key_frames[key_frames.searchsorted(number, "right") - 1])
+
+    def _decode(self, decoder: _Decoder, clip: Clip, number: int, *, keep_passed: bool) -> Frame:
         with decoder.lock:
             if found := self._cached(clip, number):
                 return found
-            if decoder.frames is None or decoder.last >= number:
+            if decoder.frames is None or not self._key_frame(clip, number) - 1 <= decoder.last < number:
+                video, index, _ = self._open(clip)
                 decoder.frames = video.frames_from(number, index)
             for frame in decoder.frames:
                 decoder.last = frame.number
-                with self._lock:
-                    self._frames[clip.id, frame.number] = frame, clip.width_px * clip.height_px
+                if keep_passed or frame.number == number:
+                    with self._lock:
+                        self._frames[clip.id, frame.number] = frame, clip.width_px * clip.height_px
                 if frame.number == number:
                     return frame
             decoder.frames = None

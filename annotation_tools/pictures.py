@@ -12,7 +12,7 @@ from farlane.storage.boxes import Boxes, Floats, Origin, centres
 from farlane.storage.clips import Clip
 
 STRIP_CROPS = 8
-SEEN_WITHIN_ROWS = 3
+SEEN_WITHIN_ROWS = 4
 CROP_PX = 96
 CROP_IN_BOXES = 2.0
 SMALLEST_CROP_PX = 20
@@ -48,12 +48,10 @@ def crop_side_px(ltwh: Floats) -> Floats:
 def strip(footage: Footage, clip: Clip, track: Boxes) -> Picture:
     """The crops of `strip_rows` side by side, each centred on its box."""
     rows = strip_rows(track)
-    blank = footage.background(clip) if footage.problem(clip) else None
-    crops = {
-        row: _crop(footage.read(clip, int(rows.frame[row])) if blank is None else blank, rows.ltwh[row])
-        for row in rows.frame.argsort()
-    }
-    return np.hstack([crops[row] for row in range(len(rows))])
+    frames = sorted(rows.frame.tolist())
+    pictures = [footage.background(clip)] * len(rows) if footage.problem(clip) else footage.glance(clip, frames)
+    by_frame = dict(zip(frames, pictures, strict=True))
+    return np.hstack([_crop(by_frame[frame], ltwh) for frame, ltwh in zip(rows.frame, rows.ltwh, strict=True)])
 
 
 def _crop(picture: Picture, ltwh: Floats) -> Picture:

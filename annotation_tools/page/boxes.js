@@ -15,7 +15,7 @@ export const ORIGINS = [
 ];
 export const MANUAL = 2;
 const INTERPOLATED = 3;
-const SAMPLING_FRAMES = 8;
+const SAMPLING_FRAMES = 12;
 
 /**
  * How a row is drawn. The tracker looks a few times a second, so the rows between two looks keep their colour:

@@ -43,12 +43,12 @@ function facts({ boxes, recedes, vehicle_class }) {
   );
   const select = h("select", { ariaLabel: "Class" }, ...options(classes, vehicle_class));
   select.onchange = () => editor.edit({ kind: "classify", vehicle_class: select.value });
-  const rows = `${boxes.frame.length - distant} observed · ${distant} distant`;
+  const rows = faint(`${boxes.frame.length - distant} observed, ${distant} distant boxes`);
   return h(
     "div",
-    { className: "bar" },
-    select,
-    h("p", {}, recedes ? "Recedes" : "Approaches", h("br"), h("small", { className: "faint" }, rows)),
+    { className: "notes" },
+    h("div", { className: "bar" }, select, recedes ? "Recedes" : "Approaches"),
+    rows,
   );
 }
 

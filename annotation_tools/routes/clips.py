@@ -34,7 +34,7 @@ async def read_frames(clip_id: PathId, first: First, count: FewFrames, station: 
         block = pictures.differences([station.footage.read(clip, number) for number in numbers])
         return pa.Codec(encoding, 1).compress(block.ravel()).to_pybytes()
 
-    return Response(await station.decoding(encode), 200, {"Content-Encoding": encoding}, "application/octet-stream")
+    return Response(await station.playing(encode), 200, {"Content-Encoding": encoding}, "application/octet-stream")
 
 
 @router.get("/background.png")
@@ -57,7 +57,7 @@ async def find_uncovered(clip_id: PathId, first: First, count: ManyFrames, stati
             covered = views.boxes_between(db, station.footage, clip_id, first, last)
         return [asdict(movement) for movement in uncovered_movement(station.footage, clip, covered, first, last)]
 
-    return await station.decoding(search)
+    return await station.unhurried(search)
 
 
 @router.post("/last-pass")

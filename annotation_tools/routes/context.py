@@ -2,6 +2,8 @@
 
 import asyncio
 import getpass
+import os
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -22,8 +24,15 @@ StartExport = Callable[[], str]
 """Starts `export-release`, and returns a sentence for the lead's page. Raises FarlaneError if it cannot."""
 
 NAME_HEADER = "X-Farlane-Annotator"
-PICTURE_THREADS = 2
+FRAME_THREADS = max((os.cpu_count() or 2) // 2, 1)
+SLOW_NICENESS = 5
 Result = TypeVar("Result")
+
+
+def _give_way() -> None:
+    """Lowers this thread's priority. Elsewhere than on Linux the call would lower the whole server's."""
+    if sys.platform == "linux":
+        os.nice(SLOW_NICENESS)
 
 
 @dataclass
@@ -36,8 +45,9 @@ class Station:
     """Keeps apart the cookies and unsaved edits of two workspaces that are served from one host."""
     plans: LRUCache = field(default_factory=lambda: LRUCache(16))
     laid_maps: LRUCache = field(default_factory=lambda: LRUCache(4096))
-    _picture_threads: ThreadPoolExecutor = field(
-        default_factory=lambda: ThreadPoolExecutor(PICTURE_THREADS, "pictures")
+    _frame_threads: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(FRAME_THREADS, "frames"))
+    _slow_threads: ThreadPoolExecutor = field(
+        default_factory=lambda: ThreadPoolExecutor(FRAME_THREADS + 1, "slow", _give_way)
     )
 
     @property
@@ -48,9 +58,13 @@ class Station:
         with self.workspace.reading() as db:
             return self.footage.clip(db, clip_id)
 
-    async def decoding(self, work: Callable[[], Result]) -> Result:
-        """Work on pictures has a few threads of its own, so that an edit never waits behind it."""
-        return await asyncio.wrap_future(self._picture_threads.submit(work))
+    async def playing(self, work: Callable[[], Result]) -> Result:
+        """Frames are decoded on half of the cores at most, so that an edit finds one free."""
+        return await asyncio.wrap_future(self._frame_threads.submit(work))
+
+    async def unhurried(self, work: Callable[[], Result]) -> Result:
+        """Long work, such as a strip or a proposal, gives way to edits and to playing."""
+        return await asyncio.wrap_future(self._slow_threads.submit(work))
 
 
 async def _station(request: Request) -> Station:

@@ -35,7 +35,7 @@ async def read_laid_map(clip_id: PathId, station: Here) -> list[Json]:
 
     key = clip_id, stored.version
     if key not in station.laid_maps:
-        station.laid_maps[key] = await station.decoding(lay)
+        station.laid_maps[key] = await station.unhurried(lay)
     return station.laid_maps[key]
 
 

@@ -23,7 +23,7 @@ async def propose(track: PathId, version: PathId, clicks: Clicks, station: Here)
     """`clicks` holds the true centre of the vehicle on some frames. The slow part is done once for each version."""
     plan = station.plans.get((track, version))
     if plan is None:
-        plan = station.plans[track, version] = await station.decoding(partial(_plan, station, track))
+        plan = station.plans[track, version] = await station.unhurried(partial(_plan, station, track))
     proposal = plan.through(clicks, centre=True)
     return {"boxes": columns(proposal.boxes), "sigma_px": proposal.sigma_px.tolist(), "sources": plan.sources}
 

@@ -56,7 +56,7 @@ async def read_strip(track: PathId, station: Here) -> Response:
             clip = station.footage.clip(db, row.clip_id)
         return pictures.png(pictures.strip(station.footage, clip, read_boxes(station.workspace.store, [row])))
 
-    return Response(await station.decoding(draw), media_type="image/png")
+    return Response(await station.unhurried(draw), media_type="image/png")
 
 
 @router.post("/edits")

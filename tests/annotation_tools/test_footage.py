@@ -14,6 +14,7 @@ def test_frames_in_any_order_from_many_threads_are_exact_and_the_cache_stays_bou
     with ThreadPoolExecutor(4) as pool:
         pictures = list(pool.map(lambda number: footage.read(clip, number), numbers))
     assert all(np.array_equal(picture, recording.pictures[n]) for picture, n in zip(pictures, numbers, strict=True))
+    assert np.array_equal(footage.glance(clip, [3, 90, 199]), [recording.pictures[n] for n in (3, 90, 199)])
     assert 0 < footage.cached_pixels <= limit
 
 
