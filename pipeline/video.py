@@ -23,7 +23,7 @@ from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from farlane.pipeline.video_pictures import PICTURE_SUFFIXES, Pictures, numbered_pictures
-from farlane.pipeline.video_stream import Decoded, Opener, Stream
+from farlane.pipeline.video_stream import Decoded, Stream
 from farlane.pipeline.video_time import Clock, recording_time
 from farlane.storage.boxes import Floats
 from farlane.storage.errors import FarlaneError
@@ -83,17 +83,14 @@ class Frame:
 
 
 class Video:
-    """A file, or a folder of numbered pictures. `fps` is the rate of one that carries no timestamps.
-
-    With `opener`, which gives a fresh seekable file on each call, `path` is only a name.
-    """
+    """A file, or a folder of numbered pictures. `fps` is the rate of one that carries no timestamps."""
 
     index: FrameIndex | None = None
     """Set once `frames()` has run to the end, as are `problems`."""
 
-    def __init__(self, path: Path, fps: float | None = None, opener: Opener | None = None) -> None:
-        self.path, self._opener = path, opener
-        self._source = Pictures(path) if opener is None and path.is_dir() else Stream(path, opener)
+    def __init__(self, path: Path, fps: float | None = None) -> None:
+        self.path = path
+        self._source = Pictures(path) if path.is_dir() else Stream(path)
         self._files = self._source.paths if isinstance(self._source, Pictures) else [path]
         self.size_bytes, self.modified_at = self._size_and_time()
         self._header = header = self._source.header()
@@ -109,9 +106,6 @@ class Video:
         self.problems: list[str] = []
 
     def _size_and_time(self) -> tuple[int, float]:
-        if self._opener:
-            with self._opener() as file:
-                return file.seek(0, 2), 0.0
         try:
             facts = [path.stat() for path in self._files]
         except OSError as error:
@@ -125,8 +119,7 @@ class Video:
         """The SHA-256 of the file, or of the pictures' own SHA-256s."""
         digests = []
         for path in self._files:
-            file: Any
-            with self._opener() if self._opener else path.open("rb") as file:
+            with path.open("rb") as file:
                 digests.append(file_digest(file, "sha256").hexdigest())
         return digests[0] if len(digests) == 1 else sha256("".join(digests).encode()).hexdigest()
 

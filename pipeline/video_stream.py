@@ -1,12 +1,12 @@
 """Decodes a recorder's file with FFmpeg, going on past damage."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -15,7 +15,6 @@ from av.stream import Disposition
 from farlane.storage.errors import FarlaneError
 from farlane.storage.formats import limits
 
-Opener = Callable[[], IO[bytes]]
 RAW_FORMATS = ("h264", "hevc", "m4v", "mpegvideo", "mjpeg", "jpeg_pipe", "mpjpeg", "vc1", "obu")
 """Bare pictures, one after another, with no timestamps."""
 _UNINDEXED_FORMATS = ("mpeg", "mpegts", *RAW_FORMATS)
@@ -47,24 +46,22 @@ Decoded = tuple[av.VideoFrame, int | None, int]
 
 
 class Stream:
-    def __init__(self, path: Path, opener: Opener | None = None) -> None:
-        self._path, self._opener = path, opener
+    def __init__(self, path: Path) -> None:
+        self._path = path
 
     @contextmanager
     def _open(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         options = {"format_whitelist": ",".join(_CONTAINERS + _UNINDEXED_FORMATS), "protocol_whitelist": "file"}
-        source: Any = self._opener() if self._opener else nullcontext(f"file:{self._path}")
-        with source as file:
-            try:
-                container = av.open(file, "r", options=options | DECODER_OPTIONS, metadata_errors="ignore")
-            except av.FFmpegError as error:
-                cause = error.strerror if isinstance(error, OSError) else "it is of another kind, or has lost its index"
-                raise FarlaneError(f"{self._path} is not a video that can be read: {cause}.") from None
-            with container:
-                streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
-                if not streams or streams[0].codec_context is None:
-                    raise FarlaneError(f"{self._path} is not a video: it has no picture that can be decoded.")
-                yield container, streams[0]
+        try:
+            container = av.open(f"file:{self._path}", "r", options=options | DECODER_OPTIONS, metadata_errors="ignore")
+        except av.FFmpegError as error:
+            cause = error.strerror if isinstance(error, OSError) else "it is of another kind, or has lost its index"
+            raise FarlaneError(f"{self._path} is not a video that can be read: {cause}.") from None
+        with container:
+            streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+            if not streams or streams[0].codec_context is None:
+                raise FarlaneError(f"{self._path} is not a video: it has no picture that can be decoded.")
+            yield container, streams[0]
 
     def header(self) -> Header:
         with self._open() as (container, stream):

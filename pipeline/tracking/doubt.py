@@ -72,7 +72,10 @@ def _loose_ends(tracklet: Tracklet, view: View, shot: Span, fading_px: float) ->
             shot.time_s[0] < beyond_s < shot.time_s[-1]
             and not at_border(np.stack([boxes.ltwh[row], beyond]), view.size_px).any()
         ):
-            yield _ramp(sizes(boxes.ltwh[row]) / fading_px, 0.9, 2.2), f"{verb} mid-road at frame {boxes.frame[row]}"
+            yield (
+                _ramp(float(sizes(boxes.ltwh[row])) / fading_px, 0.9, 2.2),
+                f"{verb} mid-road at frame {boxes.frame[row]}",
+            )
     if tracklet.partners:
         yield 0.5, "may be the same vehicle as another track"
 

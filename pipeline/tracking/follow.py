@@ -96,8 +96,7 @@ def follow_tracklets(
         for tracklet in sorted(tracklets, key=lambda tracklet: -len(tracklet.boxes)):
             ending[int(tracklet.boxes.frame[order][-1])].append(tracklet)
         active: dict[Tracklet, _Follower] = {}
-        for span in spans[order]:
-            block = footage.reread(span)
+        for block in footage.reread(spans[order]):
             for sample in block.samples[order]:
                 if not active and sample.frame not in ending:
                     continue

@@ -1,6 +1,7 @@
 """A video as the tracker sees it: a few steadied samples a second, in blocks that bound the memory in use."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -49,10 +50,11 @@ class Block:
     """Some seconds of samples from one camera position."""
 
     samples: list[Sample]
+    background: Picture
 
-    @cached_property
-    def background(self) -> Picture:
-        return median_picture([sample.picture for sample in self.samples])
+    @classmethod
+    def of(cls, samples: list[Sample]) -> Self:
+        return cls(samples, median_picture([sample.picture for sample in samples]))
 
 
 @dataclass(frozen=True)
@@ -77,22 +79,29 @@ class Footage:
         self._kept: tuple[Span, Block] | None = None
 
     def read(self) -> Iterator[Block]:
-        """Decodes the video once. A short remainder joins the block before it, which knows the background better."""
-        picture_bytes = self.video.width_px * self.video.height_px * 5
-        size = int(np.clip(_BLOCK_BYTES / picture_bytes, _FEWEST_BLOCK_SAMPLES, _BLOCK_SAMPLES))
+        """Decodes the video once, a block ahead of the caller."""
+        return _ahead(map(self._remember, self._blocks()))
+
+    def reread(self, spans: Sequence[Span]) -> Iterator[Block]:
+        """Those blocks again, in any order. A short clip's only block is still at hand."""
+        return _ahead(map(self._reread, spans))
+
+    def _blocks(self) -> Iterator[list[Sample]]:
+        """A short remainder joins the block before it, which knows the background better."""
+        sample_bytes = self.video.width_px * self.video.height_px * 5
+        size = int(np.clip(_BLOCK_BYTES / sample_bytes, _FEWEST_BLOCK_SAMPLES, _BLOCK_SAMPLES))
         waiting: list[Sample] = []
         for sample in _steady(_sample(self.video.frames())):
             if waiting and sample.shot != waiting[0].shot:
-                yield self._remember(waiting)
+                yield waiting
                 waiting = []
             elif len(waiting) == size * 3 // 2:
-                yield self._remember(waiting[:size])
+                yield waiting[:size]
                 waiting = waiting[size:]
             waiting.append(sample)
-        if waiting:
-            yield self._remember(waiting)
+        yield waiting
 
-    def reread(self, span: Span) -> Block:
+    def _reread(self, span: Span) -> Block:
         if self._kept is None or self._kept[0] is not span:
             assert self.video.index is not None
             shifts = dict(zip(span.frames.tolist(), span.shifts, strict=True))
@@ -102,14 +111,22 @@ class Footage:
                     samples.append(Sample(frame.number, frame.time_s, steadied(frame.bgr(), shifts[frame.number])))
                 if frame.number >= span.frames[-1]:
                     break
-            self._kept = span, Block(samples)
+            self._kept = span, Block.of(samples)
         return self._kept[1]
 
     def _remember(self, samples: list[Sample]) -> Block:
         columns = zip(*((sample.frame, sample.time_s, sample.shift) for sample in samples), strict=True)
         self.spans.append(Span(samples[0].shot, *map(np.array, columns)))
-        self._kept = self.spans[-1], Block(samples)
+        self._kept = self.spans[-1], Block.of(samples)
         return self._kept[1]
+
+
+def _ahead(blocks: Iterator[Block]) -> Iterator[Block]:
+    with ThreadPoolExecutor(1, "decode") as pool:
+        coming = pool.submit(next, blocks, None)
+        while block := coming.result():
+            coming = pool.submit(next, blocks, None)
+            yield block
 
 
 def _grey(picture: Picture) -> Picture:
@@ -118,12 +135,13 @@ def _grey(picture: Picture) -> Picture:
 
 def _sample(frames: Iterable[Frame]) -> Iterator[Sample]:
     """The first frame, the last, and one about every `SAMPLE_S` between."""
-    held, frame = None, None
+    held, frame, previous_s = None, None, 0.0
     for frame in frames:
         since_s = frame.time_s - held.time_s if held else np.inf
         if held and held.sequel is None and since_s >= 0.8 * _SEQUEL_S:
             held = replace(held, sequel=_grey(frame.bgr()), sequel_s=since_s)
-        if since_s >= 0.93 * SAMPLE_S:
+        step_s, previous_s = frame.time_s - previous_s, frame.time_s
+        if since_s + 0.45 * step_s >= SAMPLE_S:
             if held:
                 yield held
             held = Sample(frame.number, frame.time_s, frame.bgr())

@@ -1,9 +1,11 @@
 """Measures on (..., 4) arrays of left, top, width and height. They broadcast."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from farlane.storage.boxes import Floats, centres
 
+_BORDER_PX = 1.5
 JITTER_PX = 2.0
 """Added to a box's sides before a distance is set against them, as even a dot's box trembles by a pixel."""
 
@@ -33,5 +35,6 @@ def mismatch(a: Floats, b: Floats) -> Floats:
     return np.sqrt(squares[..., 0] + squares[..., 1])
 
 
-def at_border(ltwh: Floats, size_px: tuple[int, int], margin_px: float = 1.5) -> Floats:
-    return ((ltwh[..., :2] <= margin_px) | (ltwh[..., :2] + ltwh[..., 2:] >= np.subtract(size_px, margin_px))).any(-1)
+def at_border(ltwh: Floats, size_px: tuple[int, int]) -> NDArray[np.bool_]:
+    touching = (ltwh[..., :2] <= _BORDER_PX) | (ltwh[..., :2] + ltwh[..., 2:] >= np.subtract(size_px, _BORDER_PX))
+    return touching[..., 0] | touching[..., 1]

@@ -52,7 +52,8 @@ class Look:
     def canvas(self, picture: Picture) -> Picture:
         zoom, source = self.zoom, picture
         while zoom < 0.7:  # Plain interpolation would skip pixels.
-            zoom, source = zoom * 2, cv2.resize(source, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+            source = np.asarray(cv2.resize(source, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.uint8)
+            zoom *= 2
         offset = (zoom - 1) / 2 - np.multiply((self.left, self.top), self.zoom)
         warp = np.column_stack([np.eye(2) * zoom, offset])
         if self.mirrored:
@@ -72,7 +73,7 @@ class Activity:
         samples = block.samples[::3]
         moving = sum(moving_pixels(one.picture, one.picture.clip(darkest, brightest)) for one in samples)
         scale = 1 / self._cell_px
-        busy = cv2.resize(np.float32(moving), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        busy = cv2.resize(np.asarray(moving, np.float32), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         self._busy = np.where(busy > 0.2, busy / len(samples), 0)
 
     def wide_look(self, surveyed: Floats) -> Look | None:
@@ -88,7 +89,7 @@ class Activity:
         under = self._cells_under(seen)
         busy = np.minimum(self._busy + 0.05 * under, 0.2)
         if under.any():  # Trees and clocks move too, but no vehicle is seen on them.
-            regions = cv2.connectedComponents(cv2.dilate(np.uint8(busy > 0), np.ones((3, 3), np.uint8)))[1]
+            regions = cv2.connectedComponents(cv2.dilate((busy > 0).view(np.uint8), np.ones((3, 3), np.uint8)))[1]
             busy *= np.isin(regions, regions[under])
         centres = (np.indices(busy.shape)[::-1].transpose(1, 2, 0) + 0.5) * self._cell_px
         size = View.learn(self.size_px, seen).size_at(centres) if len(seen) else np.full(busy.shape, _SMALLEST_PX)

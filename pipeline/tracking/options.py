@@ -10,5 +10,5 @@ class TrackingOptions(BaseModel):
     detector: Literal["yolo", "motion"] = "yolo"
     weights: Path | None = None
     """None means `FARLANE_WEIGHTS`, or else the official YOLO11n."""
-    fps: float | None = Field(None, gt=0, le=1000)
+    fps: float | None = Field(default=None, gt=0, le=1000)
     """The rate of recordings that carry no timestamps."""

@@ -54,11 +54,11 @@ def drop_duplicates(tracklets: list[Tracklet]) -> list[Tracklet]:
         )
     kept = []
     own_rows = np.split(every.track_id.argsort(kind="stable"), np.cumsum([len(one.boxes) for one in ranked]))
-    for tracklet, rows in zip(ranked, own_rows, strict=False):
-        if covered[rows].mean() < _DUPLICATE_SHARE:
-            alone = np.flatnonzero(twin[rows] < 0)
+    for tracklet, own in zip(ranked, own_rows, strict=False):
+        if covered[own].mean() < _DUPLICATE_SHARE:
+            alone = np.flatnonzero(twin[own] < 0)
             tracklet.boxes = tracklet.boxes[alone[0] : alone[-1] + 1]
-            others, counts = np.unique(twin[rows[alone[0] : alone[-1]]], return_counts=True)
+            others, counts = np.unique(twin[own[alone[0] : alone[-1]]], return_counts=True)
             for other in others[(others >= 0) & (counts >= _SUSPECT_ROWS)]:
                 tracklet.pair_with(ranked[other])
             kept.append(tracklet)

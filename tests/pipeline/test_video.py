@@ -2,7 +2,6 @@ import shutil
 import struct
 from collections import Counter
 from fractions import Fraction
-from io import BytesIO
 from itertools import islice, pairwise
 
 import av
@@ -224,16 +223,6 @@ def test_a_change_of_size_midway_is_scaled_to_the_first(tmp_path):
     assert {picture.shape for picture in pictures} == {(video.height_px, video.width_px, 3)}
     assert [number_in(picture) for picture in pictures] == [*range(30)] * 2
     assert "30 frames of another size" in video.problems[0]
-
-
-def test_a_video_opens_from_a_file_object(tmp_path):
-    on_disk = Video(record(tmp_path / "a.mp4"))
-    pictures, data = decode(on_disk), on_disk.path.read_bytes()
-    video = Video(tmp_path / "elsewhere.mp4", opener=lambda: BytesIO(data))
-    assert (video.fingerprint, video.size_bytes) == (on_disk.fingerprint, len(data))
-    assert np.array_equal(decode(video), pictures)
-    frame = next(video.frames_from(40, video.index))
-    assert (frame.number, number_in(frame.bgr())) == (36, 36)
 
 
 @pytest.mark.parametrize("name", ["{}.png", "frame_{:05}.JPG", "img1/{:06}.jpg"])

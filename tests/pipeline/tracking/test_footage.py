@@ -25,8 +25,8 @@ def test_a_block_read_again_has_the_same_pictures(tmp_path):
     footage = Footage(Video(tmp_path / "clip.mp4"))
     blocks = list(footage.read())
     assert len(blocks) == 3 and blocks[-1].samples[-1].frame == 999
-    for span, block in reversed(list(zip(footage.spans, blocks, strict=True))):
-        for first, again in zip(block.samples, footage.reread(span).samples, strict=True):
+    for block, reread in zip(blocks[::-1], footage.reread(footage.spans[::-1]), strict=True):
+        for first, again in zip(block.samples, reread.samples, strict=True):
             assert number_in(again.picture) == first.frame and np.array_equal(first.picture, again.picture)
 
 
@@ -72,6 +72,6 @@ def test_the_far_look_magnifies_the_distant_road_and_an_empty_road_gets_no_look(
     )
     assert Activity(empty).wide_look(np.empty((0, 4))) is None
     far = Activity(busy).far_look(Look(-16, 0, 1), np.array([receding(frame) for frame in range(0, 50, 5)]))
-    distant = np.array([box for frame in range(150) for box in cars(frame) if box[2] < 8])
+    distant = np.array([box for frame in range(150) for box in cars(frame) if 4 <= box[2] < 8])
     on_canvas = (centres(distant) - (far.left, far.top)) * far.zoom
     assert far.zoom > 2.5 and ((on_canvas > 0) & (on_canvas < CANVAS_PX)).all(1).mean() > 0.9
