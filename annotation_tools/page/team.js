@@ -64,9 +64,9 @@ function policyForm(policy) {
   const form = h(
     "form",
     { className: "bar" },
-    "Send",
+    "Cross-check",
     share,
-    "% of accepted tracks to someone else, for",
+    "% of accepted tracks, for",
     rounds,
     "rounds",
     h("button", {}, "Save"),
@@ -114,13 +114,12 @@ export const teamView = {
     fill(
       byId("team"),
       h("div", { className: "bar heading" }, h("h1", {}, "Team"), faint(summary), disputes, ...exportControls()),
-      table(["Scene", "Verified", "Map", "Last pass", ...WORK], scenes.map(sceneRow)),
+      policyForm(policy),
       table(
         ["Person", ...WORK],
         people.map((person) => [person.name, ...work(person)]),
       ),
-      h("h2", {}, "Cross-checks"),
-      policyForm(policy),
+      table(["Scene", "Verified", "Map", "Last pass", ...WORK], scenes.map(sceneRow)),
     );
   },
 };

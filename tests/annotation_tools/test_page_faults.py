@@ -61,14 +61,20 @@ def test_under_a_held_key_and_late_replies_picture_and_box_agree_and_an_edit_lan
 
 def test_unsaved_edits_outlast_a_lost_reply_a_restart_and_a_closed_tab_and_count_once(workspace, visit):
     add_labels(workspace, [vehicle(1)])
+    delivered = []
+
+    def lose_the_reply(route):
+        if not delivered:
+            delivered.append(route.fetch())
+        route.abort()
+
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     with served(workspace, port=port) as url:
         desk = visit(url)
         desk.has_open(1)
         desk.do("ArrowRight")
-        desk.page.route("**/edits", lambda route: route.abort())
-        desk.page.route("**/edits", lambda route: (route.fetch(), route.abort()), times=1)
+        desk.page.route("**/edits", lose_the_reply)
         desk.page.keyboard.press("q")
         desk.shows("#saved", "1 unsaved edit. The server cannot be reached")
     desk.press("ArrowRight", "ArrowRight")

@@ -100,6 +100,9 @@ def test_the_map_editor_starts_from_the_proposal_and_checks_as_one_draws(workspa
         desk.shows("#map-checks", "Boundaries cross")
         desk.press("Control+z")
         desk.shows("#map-checks", "No boundaries cross")
+        for key, finding in [("Control+Shift+z", "Boundaries cross: north"), ("Control+z", "No boundaries cross")]:
+            desk.press(key)
+            desk.shows("#map-checks", finding)
         assert newest().map.zones[0].right == zone.right
 
         desk.drag("map", (250, 225), (270, 225))
