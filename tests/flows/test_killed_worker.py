@@ -92,10 +92,11 @@ def test_a_killed_training_is_handed_off_again_and_goes_on_from_its_checkpoint(k
     folder = Path(killed.training.parameters["out"])
     before = checkpoint_record(folder / CHECKPOINT).history
     assert "its worker was killed" in killed.up.ended(killed.training, "CRASHED").message
-    killed.up.run("export-release", out="first", preset="tiny")
-    killed.up.ended(killed.training)
-    after = read_run(folder).history
-    assert 0 < len(before) < len(after) and after[: len(before)] == before
+    killed.up.run("export-release", out="second", preset="tiny")
+    assert killed.up.ended(killed.training).parameters["release"] == str(killed.home / "second")
+    after = read_run(folder)
+    assert before and after.history[: len(before)] == before
+    assert after.release == str(killed.home / "first"), "a run that started afresh would name the second"
     assert not partial_files(folder)
 
 

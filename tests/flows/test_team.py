@@ -58,8 +58,11 @@ def test_one_run_spreads_over_the_workers_and_outlives_one_of_them(up, home):
     workspace = Workspace(up.folder)
     with up.worker(home / "second machine") as second:
         run = up.server.start("ingest-videos", folder="videos", detector="motion")
+        wait_for(lambda: up.server.read(run.id).state == "RUNNING")
+        up.child("workers").suspend()  # Or the first machine might finish them all.
         wait_for(lambda: list(home.glob("second machine/cache/downloads/*/*.mp4")), pause_s=0.01)
         os.killpg(second.pid, signal.SIGKILL)
+        up.child("workers").resume()
         assert any(job.holder and not job.result for job in Batch(workspace, run.id).read())
         run = up.ended(run)
     assert [row["status"] for row in up.server.table(run, "ingested-clips")] == ["ingested"] * 4
