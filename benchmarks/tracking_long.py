@@ -11,7 +11,7 @@ def main() -> None:
     shared = needs("FARLANE_SHARED")
     for minutes in MINUTES:
         with scratch() as folder:
-            (video,) = (join_clips(shared / "footage/highway", folder, 2, minutes) / "a13").iterdir()
+            (video,) = join_clips(shared / "footage/highway", folder, 1, minutes).rglob("*.mp4")
             timing = farlane("track", video, "--weights", shared / "weights/yolo11n.pt", "--out", folder / "out")
             report("farlane track", f"1 clip of {minutes} minutes", timing)
 

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.harness import needs, report, run, scratch
@@ -14,14 +15,16 @@ from farlane.pipeline.tracking.yolo import YoloDetector
 from farlane.pipeline.video import Video
 from farlane.storage.files import Store
 
-SCENARIOS = [
-    Scenario("straight", view=11, seed=11, frames=750),
-    Scenario("curved", view=12, seed=12, frames=750, vehicles_per_minute=45, caption="CAM 12"),
-    Scenario("ramp", view=13, seed=13, frames=750, vehicles_per_minute=45, sign=True),
-    Scenario("straight", view=14, seed=14, frames=750, vehicles_per_minute=60, shake_px=1.5),
-    Scenario("curved", view=15, seed=15, frames=750, queue=True, sign=True),
-    Scenario("ramp", view=16, seed=16, frames=750, vehicles_per_minute=60),
+_KINDS = [
+    Scenario("straight"),
+    Scenario("curved", vehicles_per_minute=45, caption="CAM 12"),
+    Scenario("ramp", vehicles_per_minute=45, sign=True),
+    Scenario("straight", vehicles_per_minute=60, shake_px=1.5),
+    Scenario("curved", queue=True, sign=True),
+    Scenario("ramp", vehicles_per_minute=60),
 ]
+SCENARIOS = [replace(kind, view=seed, seed=seed, frames=750) for seed, kind in enumerate(2 * _KINDS, 21)]
+"""Tune on seeds below 21."""
 
 
 def real_scores(shared: Path, detector: Detector, out: Path) -> dict[str, float]:

@@ -20,9 +20,10 @@ _SETTINGS = SimpleNamespace(
     track_high_thresh=0.12,
     track_low_thresh=0.0,
     new_track_thresh=0.12,
-    match_thresh=0.7,
+    match_thresh=0.5,
     track_buffer=2,  # In samples. Longer gaps are left to `linking`, which sees both sides of them.
 )
+_SPEED_WEIGHT = 0.5
 _SMOOTHING = 0.6
 """The weight of the newest measured velocity."""
 
@@ -121,7 +122,10 @@ class _Tracker(BYTETracker):
         boxes, found = (np.array([track.box for track in some]) for some in (tracks, detections))
         predicted = boxes[:, None] + np.concatenate([mean * gap_s, np.zeros_like(mean)], axis=-1)
         unlike = np.linalg.norm(np.nan_to_num(before - after) * SAMPLE_S / (found[:, 2:] + JITTER_PX), axis=-1)
-        return np.hypot(mismatch(predicted, found), 0.5 * unlike)
+        grown = np.log((found[:, 2:] + JITTER_PX) / (boxes[:, None, 2:] + JITTER_PX))
+        # A box that suddenly changes its proportions has taken in a neighbour, or kept only a part of its vehicle.
+        reshaped = grown[..., 0] - grown[..., 1]
+        return np.sqrt(mismatch(predicted, found) ** 2 + (_SPEED_WEIGHT * unlike) ** 2 + reshaped**2)
 
     def _format_output(self) -> Any:
         """The fragments are read at the end."""

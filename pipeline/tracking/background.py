@@ -12,6 +12,8 @@ _MEDIAN_OF = 21
 _CHANGE = 18
 """Grey levels by which a pixel must differ, in some colour, to count as moving: well above a codec's noise."""
 _SMALLEST_BLOB_PX = 6
+_SPECK_RATIO, _SPECK_CHANGE = 1.4, 4
+"""A speck changes by so many times its surroundings, and so many grey levels more."""
 
 
 def median_picture(pictures: Sequence[Picture]) -> Picture:
@@ -26,10 +28,25 @@ def median_picture(pictures: Sequence[Picture]) -> Picture:
     return median
 
 
+def _change(picture: Picture, background: Picture) -> Picture:
+    blue, green, red = cv2.split(cv2.absdiff(picture, background))
+    return np.maximum(np.maximum(blue, green), red, dtype=np.uint8)
+
+
+def moving_specks(picture: Picture, background: Picture) -> Floats:
+    """(N, 2) centres of spots a few pixels wide that differ from the background, while their surroundings do not."""
+    change = _change(picture, background)
+    spot, around = cv2.blur(change, (3, 3)), cv2.blur(change, (9, 9))
+    stands_out = cv2.subtract(spot, cv2.addWeighted(around, _SPECK_RATIO, around, 0, _SPECK_CHANGE))
+    peaks = (stands_out > 0) & (spot == cv2.dilate(spot, np.ones((5, 5), np.uint8)))
+    peaks[1:] &= ~peaks[:-1]
+    peaks[:, 1:] &= ~peaks[:, :-1]
+    return np.column_stack(np.divmod(np.flatnonzero(peaks), peaks.shape[1])[::-1]) + 0.5
+
+
 def moving_pixels(picture: Picture, background: Picture) -> Picture:
     """(height, width): 1 where the picture is not the background."""
-    blue, green, red = cv2.split(cv2.absdiff(picture, background))
-    return (np.maximum(np.maximum(blue, green), red) > _CHANGE).view(np.uint8)
+    return (_change(picture, background) > _CHANGE).view(np.uint8)
 
 
 def moving_boxes(picture: Picture, background: Picture) -> Floats:

@@ -1,11 +1,13 @@
 """One video to candidate tracklets, from top to bottom."""
 
 import json
+from collections import ChainMap
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import groupby
 
-from farlane.pipeline.tracking.detections import Detections, Detector, MotionDetector, find_specks
+from farlane.pipeline.tracking.background import moving_specks
+from farlane.pipeline.tracking.detections import Detections, Detector, MotionDetector
 from farlane.pipeline.tracking.finishing import on_every_frame
 from farlane.pipeline.tracking.footage import SAMPLE_S, Block, Footage
 from farlane.pipeline.tracking.options import TrackingOptions
@@ -17,7 +19,7 @@ from farlane.storage.files import Store
 from farlane.storage.progress import Progress, silent
 from farlane.storage.tracks import TrackNotes
 
-DETECTION_REVISION = 4
+DETECTION_REVISION = 1
 """Raise it when a change makes stored detections differ from fresh ones."""
 TRACKING_REVISION = 1
 """Raise it when a change gives other candidates from the same detections."""
@@ -56,7 +58,7 @@ def find_candidates(video: Video, detector: Detector, store: Store | None, progr
     folder = f"detections/{detections_key(video.fingerprint, video.fps if video.fps_assumed else None, detector)}"
     for block in footage.read():
         found.append(_detect(block, detector, store, folder))
-        specks.append(find_specks(block))
+        specks.append({one.frame: moving_specks(one.picture, block.background) for one in block.samples})
         background = block.background if background is None else background
         done = block.samples[-1].frame + 1
         progress(video.path.name, _DETECTION_SHARE * done, max(video.expected_frames, done))
@@ -65,9 +67,7 @@ def find_candidates(video: Video, detector: Detector, store: Store | None, progr
     tracks: list[tuple[Boxes, TrackNotes]] = []
     for _, blocks in groupby(zip(footage.spans, found, specks, strict=True), lambda block: block[0].shot):
         spans, own_found, own_specks = zip(*blocks, strict=True)
-        tracks += track_shot(
-            footage, spans, Detections.concat(own_found), Detections.concat(own_specks), len(tracks) + 1
-        )
+        tracks += track_shot(footage, spans, Detections.concat(own_found), ChainMap(*own_specks), len(tracks) + 1)
     boxes = on_every_frame([boxes for boxes, _ in tracks], video.index.time_s, (video.width_px, video.height_px))
     progress(video.path.name, len(video.index.time_s), len(video.index.time_s))
     moves = sorted({span.shot for span in footage.spans} - {0})

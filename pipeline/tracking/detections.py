@@ -13,7 +13,6 @@ from farlane.pipeline.tracking.background import moving_boxes
 from farlane.pipeline.tracking.footage import Block, Sample
 from farlane.storage.boxes import SIDES, Floats
 
-_LARGEST_SPECK_PX = 14
 _PROBES = np.array([(0.5, 0.5), (0.3, 0.35), (0.7, 0.65)])
 """Where in a box its movement is measured."""
 
@@ -79,17 +78,6 @@ class MotionDetector:
             score = 1 - np.exp(-ltwh[:, 2] * ltwh[:, 3] / 150)
             parts.append(Detections.seen_in(sample, ltwh, score, np.full(len(ltwh), "vehicle", object)))
         return Detections.concat(parts)
-
-
-def find_specks(block: Block) -> Detections:
-    """Moving blobs of a distant vehicle's size, whether or not the detector sees them."""
-    blobs = [moving_boxes(sample.picture, block.background) for sample in block.samples]
-    frame = np.repeat([sample.frame for sample in block.samples], [len(own) for own in blobs]).astype(np.int32)
-    count, ltwh = len(frame), np.vstack(blobs)
-    specks = Detections(
-        frame, ltwh, np.full((count, 2), np.nan), np.full(count, 0.5), np.full(count, "vehicle", object)
-    )
-    return specks[ltwh[:, 2:].max(1) <= _LARGEST_SPECK_PX]
 
 
 def _velocities(sample: Sample, ltwh: Floats) -> Floats:

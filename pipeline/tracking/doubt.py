@@ -23,7 +23,7 @@ Suspicion = tuple[float, str]
 def doubts(tracklets: list[Tracklet], view: View, shot: Span) -> list[tuple[float, list[str]]]:
     """A score from 0 to 1 and the reasons for it, strongest first."""
     flow = Flow(tracklets)
-    fading_px = np.median([sizes(tracklet.boxes.ltwh).min() for tracklet in tracklets] or [0])
+    fading_px = np.quantile([sizes(tracklet.boxes.ltwh).min() for tracklet in tracklets] or [0], 0.35)
     found = []
     for tracklet, close_call in zip(tracklets, _close_calls(tracklets), strict=True):
         suspicions = sorted(
@@ -73,7 +73,7 @@ def _loose_ends(tracklet: Tracklet, view: View, shot: Span, fading_px: float) ->
             and not at_border(np.stack([boxes.ltwh[row], beyond]), view.size_px).any()
         ):
             yield (
-                _ramp(float(sizes(boxes.ltwh[row])) / fading_px, 0.9, 2.2),
+                _ramp(float(sizes(boxes.ltwh[row])) / fading_px, 1.0, 1.9),
                 f"{verb} mid-road at frame {boxes.frame[row]}",
             )
     if tracklet.partners:
@@ -81,9 +81,11 @@ def _loose_ends(tracklet: Tracklet, view: View, shot: Span, fading_px: float) ->
 
 
 def _weak_grounds(boxes: Boxes) -> Iterator[Suspicion]:
-    found = evidence(boxes)
-    yield _ramp(-found, -4, -0.5) * 0.6, "faint detections only" if found else "a moving speck that was never detected"
-    yield 0.45 * (not moves(boxes)), "never moves: a queue, or a sign"
+    if found := evidence(boxes):
+        yield _ramp(-found, -3.5, -1) * 0.75, "faint detections only"
+    else:
+        yield 0.35, "a moving speck that was never detected"
+    yield 0.4 * (not moves(boxes)), "never moves: a queue, or a sign"
 
 
 def _size_jump(boxes: Boxes, view: View) -> Iterator[Suspicion]:

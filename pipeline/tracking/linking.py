@@ -81,4 +81,5 @@ def _join(chain: list[Tracklet], worst_link: float) -> Tracklet:
     boxes = Boxes.concat(tracklet.boxes for tracklet in chain)
     boxes = boxes[np.lexsort((-boxes.score, boxes.origin, boxes.frame))]
     votes = sum((tracklet.class_votes for tracklet in chain), Counter[str]())
-    return Tracklet(boxes[np.r_[True, np.diff(boxes.frame) > 0]], votes, worst_link)
+    boxes = boxes[np.r_[True, np.diff(boxes.frame) > 0]]
+    return Tracklet(boxes, votes, any(one.has_specks for one in chain), worst_link)

@@ -1,5 +1,7 @@
 """Drops what is not a vehicle of its own: flickers, second boxes on one vehicle, and signs and captions."""
 
+from itertools import compress
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -11,7 +13,7 @@ from farlane.pipeline.tracking.view import View
 from farlane.storage.boxes import Boxes, Origin, feet
 
 _CONVINCING_SCORE = 0.3
-_LEAST_EVIDENCE = 0.8
+_LEAST_EVIDENCE = 0.55
 """The sum of a tracklet's detection scores."""
 _LONGEST_SIDE = 3.0
 """In sizes of the usual vehicle at that place."""
@@ -20,9 +22,11 @@ _SAME_OVERLAP = 0.5
 _INSIDE_SHARE = 0.75
 _DUPLICATE_SHARE = 0.5
 _SUSPECT_ROWS = 4
-_STANDING_SCORE = 0.2
-_STANDING_SIZES = (0.4, 2.5)
-_DRIVEN_THROUGH, _BY_TRAFFIC, _IN_QUEUE = 0.3, 1.5, 2.5
+_CLEAR_SCORE, _FAINT_SCORE = 0.25, 0.12
+"""The mean score of a standing box."""
+_VEHICLE_SIZES, _CAR_SIZES = 2.5, 1.4
+"""Factors by which a size may differ from the usual one."""
+_DRIVEN_THROUGH, _BY_TRAFFIC, _IN_QUEUE = 0.3, 1.5, 3.0
 """Distances between feet, in vehicle sizes."""
 
 
@@ -66,27 +70,27 @@ def drop_duplicates(tracklets: list[Tracklet]) -> list[Tracklet]:
 
 
 def drop_false(tracklets: list[Tracklet], view: View) -> list[Tracklet]:
-    """A box that never moves stays if it could be a vehicle, and stands beside moving traffic or in a queue."""
-    likely = [one for one in tracklets if evidence(one.boxes) >= _LEAST_EVIDENCE]
+    likely = [one for one in tracklets if evidence(one.boxes) >= _LEAST_EVIDENCE or one.has_specks]
     moving = dict.fromkeys(one for one in likely if moves(one.boxes))
-    traffic = by_frame(list(moving))
-    still = [one for one in likely if one not in moving and _could_stand(one.boxes, traffic, view)]
-    places = feet(np.array([np.median(one.boxes.ltwh, axis=0) for one in still]).reshape(-1, 4))
-    size = view.size_at(places)
-    by_traffic = KDTree(traffic.bottom_centre).query(places)[0] < _BY_TRAFFIC * size
-    standing = KDTree(places)
-    around, upon = (standing.query_ball_point(places, reach * size, return_length=True) for reach in (_IN_QUEUE, 0.5))
-    return [*moving, *(one for one, stays in zip(still, by_traffic | (around > upon), strict=True) if stays)]
+    return [*moving, *_standing_vehicles([one for one in likely if one not in moving], by_frame(list(moving)), view)]
 
 
-def _could_stand(boxes: Boxes, traffic: Boxes, view: View) -> bool:
-    """It has a vehicle's size, the detector keeps seeing it, and nothing drives through it meanwhile."""
-    place = np.median(boxes.ltwh, axis=0)
-    usual = view.size_at(feet(place))
-    meanwhile = traffic[slice(*traffic.frame.searchsorted(boxes.frame[[0, -1]]))]
-    through = np.linalg.norm(meanwhile.bottom_centre - feet(place), axis=1) < _DRIVEN_THROUGH * usual
-    return bool(
-        _STANDING_SIZES[0] < sizes(place) / usual < _STANDING_SIZES[1]
-        and evidence(boxes) / len(boxes) >= _STANDING_SCORE
-        and not through.any()
+def _standing_vehicles(still: list[Tracklet], traffic: Boxes, view: View) -> list[Tracklet]:
+    """A box that never moves must have a vehicle's size, with nothing driving through it, and stand beside moving
+    traffic or in a queue. A faint one must have a car's size, and stand in a queue."""
+    boxes = np.array([np.median(one.boxes.ltwh, axis=0) for one in still]).reshape(-1, 4)
+    places, size = feet(boxes), view.size_at(feet(boxes))
+    score, oddness = (
+        np.array([evidence(one.boxes) / len(one.boxes) for one in still]),
+        np.abs(np.log(sizes(boxes) / size)),
     )
+    clear = (score >= _CLEAR_SCORE) & (oddness < np.log(_VEHICLE_SIZES))
+    possible = clear | ((score >= _FAINT_SCORE) & (oddness < np.log(_CAR_SIZES)))
+    for index, one in enumerate(still):
+        meanwhile = traffic[slice(*traffic.frame.searchsorted(one.boxes.frame[[0, -1]]))]
+        nearest = np.linalg.norm(meanwhile.bottom_centre - places[index], axis=1).min(initial=np.inf)
+        possible[index] &= nearest > _DRIVEN_THROUGH * size[index]
+    by_traffic = KDTree(traffic.bottom_centre).query(places)[0] < _BY_TRAFFIC * size
+    standing = KDTree(places[possible])
+    around, upon = (standing.query_ball_point(places, reach * size, return_length=True) for reach in (_IN_QUEUE, 0.5))
+    return list(compress(still, possible & ((clear & by_traffic) | (around > upon))))

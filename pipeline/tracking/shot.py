@@ -1,6 +1,6 @@
 """From the detections of one camera position to its candidates."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from farlane.pipeline.tracking.association import associate
 from farlane.pipeline.tracking.detections import Detections
@@ -13,12 +13,12 @@ from farlane.pipeline.tracking.pruning import drop_duplicates, drop_false, plaus
 from farlane.pipeline.tracking.tracklet import by_frame
 from farlane.pipeline.tracking.unclaimed import unclaimed_vehicles
 from farlane.pipeline.tracking.view import View
-from farlane.storage.boxes import Boxes
+from farlane.storage.boxes import Boxes, Floats
 from farlane.storage.tracks import TrackNotes
 
 
 def track_shot(
-    footage: Footage, spans: Sequence[Span], detections: Detections, specks: Detections, first_id: int
+    footage: Footage, spans: Sequence[Span], detections: Detections, specks: Mapping[int, Floats], first_id: int
 ) -> list[tuple[Boxes, TrackNotes]]:
     """Each candidate's boxes on the sampled frames, and its notes, in order of appearance."""
     shot, size_px = Span.joined(spans), (footage.video.width_px, footage.video.height_px)
@@ -27,8 +27,8 @@ def track_shot(
     view = View.learn(size_px, seen.ltwh, seen.track_id)
     tracklets = drop_duplicates(tracklets)
     follow_tracklets(tracklets, view, spare, footage, spans)
-    tracklets = drop_false(drop_duplicates(link(tracklets, view)), view)
     tracklets += unclaimed_vehicles(specks, tracklets, view, shot)
+    tracklets = drop_false(drop_duplicates(link(tracklets, view)), view)
 
     tracklets.sort(key=lambda tracklet: (tracklet.boxes.frame[0], *tracklet.boxes.ltwh[0]))
     ids = {tracklet: first_id + index for index, tracklet in enumerate(tracklets)}

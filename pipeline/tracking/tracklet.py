@@ -23,6 +23,8 @@ class Tracklet:
 
     boxes: Boxes
     class_votes: Counter[str]
+    has_specks: bool = False
+    """Whether some of it was found by movement alone, in step with the traffic."""
     worst_link: float = 0.0
     """The cost of the least certain link that joined it."""
     partners: list["Tracklet"] = field(default_factory=list)
