@@ -35,8 +35,8 @@ def find_recordings(folder: Path, scene: str | None = None) -> list[Recording]:
         raise FarlaneError("A scene's name cannot be empty.")
     by_scene = defaultdict(list)
     for path in videos_under(folder):
-        inside = path.relative_to(folder).parts
-        by_scene[scene or (inside[0] if len(inside) > 1 else path.parent.name)].append(path)
+        home = path if path.is_dir() else path.parent
+        by_scene[scene or (home.relative_to(folder).parts[0] if folder in home.parents else home.name)].append(path)
     return [
         Recording(path, name, clip)
         for name, paths in by_scene.items()
@@ -165,6 +165,11 @@ def ingest_recordings(
 
 
 def ingest_folder(
-    workspace: Workspace, folder: Path, options: TrackingOptions, scene: str | None = None, progress: Progress = silent
+    workspace: Workspace,
+    folder: Path | str,
+    options: TrackingOptions | None = None,
+    scene: str | None = None,
+    progress: Progress = silent,
 ) -> list[ClipResult]:
-    return ingest_recordings(workspace, find_recordings(folder, scene), options, progress)
+    """What `farlane ingest` does. A video that cannot be read is a result with the status "failed", not an error."""
+    return ingest_recordings(workspace, find_recordings(Path(folder), scene), options or TrackingOptions(), progress)

@@ -1,8 +1,9 @@
 """Videos to files of candidate tracks, without a workspace."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from functools import partial
+from hashlib import file_digest
 from pathlib import Path
 from typing import Literal
 
@@ -57,22 +58,23 @@ def track_videos(
     """Writes `out/<clip>.*` for each video. One that cannot be read is a failed result, and the others go on."""
     found = (video for path in paths for video in (videos_under(path) if path.is_dir() else [path]))
     videos = list({video.resolve(): video for video in found}.values())
+    if out.is_file():
+        raise FarlaneError(f"{out} is a file. --out names a folder.")
     store = Store(out / DETECTIONS_FOLDER)
 
     def track_one(recording: Recording, report: Progress) -> ClipResult:
-        started, result = time.perf_counter(), ClipResult("", recording.name, "failed")
+        started, stem = time.perf_counter(), file_name(recording.name)
         try:
             video = Video(recording.path, fps)
             candidates = find_candidates(video, detector, store, report)
+            if file_format == "mot":
+                _write_own(out / f"{stem}.txt", store, lambda path: write_mot(path, candidates.boxes))
+            else:
+                _write_own(out / f"{stem}.parquet", store, partial(_write_parquet, recording.name, candidates))
         except SetupError:
             raise
         except FarlaneError as error:
-            return replace(result, note=str(error))
-        stem = file_name(recording.name)
-        if file_format == "mot":
-            write_mot(out / f"{stem}.txt", candidates.boxes)
-        else:
-            _write_parquet(out / f"{stem}.parquet", recording.name, candidates)
+            return ClipResult("", recording.name, "failed", note=str(error))
         if preview:
             write_preview(out / f"{stem}{PREVIEW_SUFFIX}", video, candidates.boxes)
         counts = len(candidates.index.time_s), len(candidates.notes), time.perf_counter() - started
@@ -82,7 +84,21 @@ def track_videos(
     return work_through(recordings, track_one, progress)
 
 
-def _write_parquet(path: Path, clip: str, candidates: Candidates) -> None:
+def _write_own(path: Path, store: Store, write: Callable[[Path], None]) -> None:
+    """Replaces only a file that an earlier run wrote: people keep their own labels under just such names."""
+    with appearing_whole(path) as unfinished:
+        write(unfinished)
+        store.write_bytes(_receipt(unfinished), b"")
+        if path.exists() and not store.exists(_receipt(path)):
+            raise FarlaneError(f"{path} was not written by Farlane, or was edited. Move it, or choose another --out.")
+
+
+def _receipt(path: Path) -> str:
+    with path.open("rb") as file:
+        return f"written/{file_digest(file, 'sha256').hexdigest()}"
+
+
+def _write_parquet(clip: str, candidates: Candidates, path: Path) -> None:
     notes, track = list(candidates.notes.values()), candidates.boxes.track_id - 1
     table = candidates.boxes.to_arrow().set_column(0, "clip", pa.DictionaryArray.from_arrays(0 * track, [clip]))
     for name, texts in {
@@ -91,5 +107,4 @@ def _write_parquet(path: Path, clip: str, candidates: Candidates) -> None:
     }.items():
         table = table.append_column(name, pa.array(texts, pa.string()).dictionary_encode().take(track))
     table = table.append_column("doubt", [np.array([note.doubt for note in notes])[track]])
-    with appearing_whole(path) as partial:
-        pq.write_table(table, partial)
+    pq.write_table(table, path)

@@ -15,6 +15,8 @@ _SMOOTHING_S = np.array([0.22, 0.22, 0.4, 0.4])
 _NEIGHBOURS = np.arange(-5, 6)
 _RELIABLE_SCORE = 0.25
 """What stock ByteTrack asks of a box to keep a track going by itself."""
+_NEVER_DISTANT = 0.045
+"""Of the picture's width, 16 px at 352. Where cars are that large, a faint one is dark or hidden, and not far."""
 _OCCLUDED_AFTER_S = 2.5 * SAMPLE_S
 
 
@@ -41,6 +43,7 @@ def labelled(boxes: Boxes, view: View) -> Boxes:
     size = view.size_at(feet(boxes.ltwh))
     outward = slice(None, None, 1 if size[0] >= size[-1] else -1)
     reliable = (boxes.origin == Origin.DETECTED) & (boxes.score >= _RELIABLE_SCORE)
+    reliable |= size > _NEVER_DISTANT * view.size_px[0]
     lead = np.cumsum(np.where(reliable[outward], 1, -1))
     first_reliable = int(reliable[outward].argmax())
     observed_rows = first_reliable + int(lead[first_reliable:].argmax()) + 1 if reliable.any() else 0

@@ -3,6 +3,8 @@ import shutil
 import threading
 import time
 
+import cv2
+import numpy as np
 import pytest
 
 from farlane import FarlaneError, TrackingOptions, ingest_folder
@@ -57,6 +59,15 @@ def test_cases_8_and_9_odd_names_twins_copies_and_bad_files(workspace, videos, t
     }
     assert sum(result.tracklets for result in results) == len(track_rows(workspace)) > 4
     assert all(f"{result.clip}.mp4" in result.note for result in results if result.status == "failed")
+
+
+def test_a_folder_of_pictures_is_a_scene_like_a_folder_of_videos(tmp_path):
+    for folder in ("a", "b/img1", "c/monday"):
+        (tmp_path / folder).mkdir(parents=True)
+        for number in range(5):
+            cv2.imwrite(str(tmp_path / folder / f"{number}.png"), np.zeros((8, 8, 3), np.uint8))
+    found = [(one.scene, one.name) for one in ingest.find_recordings(tmp_path)]
+    assert found == [("a", "a"), ("b", "b"), ("c", "monday")]
 
 
 def test_a_second_ingest_skips_and_a_moved_recording_is_found_again(workspace, videos, tmp_path):

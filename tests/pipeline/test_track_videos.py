@@ -61,7 +61,7 @@ def test_case_14_memory_hardly_grows_with_length(tmp_path):
     for repeats in (10, 100):
         (tmp_path / "clip.h264").write_bytes((tmp_path / "part.h264").read_bytes() * repeats)
         done = harness.farlane("track", tmp_path / "clip.h264", "--detector", "motion", "--out", tmp_path / "out")
-        assert f"{300 * repeats:,} frames" in done.output
+        assert f"Frames: {300 * repeats:,} " in done.output
         peaks_mb.append(done.peak_mb)
     assert peaks_mb[1] - peaks_mb[0] < 80
 
@@ -76,6 +76,17 @@ def test_the_command_writes_tracks_and_previews_and_goes_on_past_a_bad_file(farl
     assert np.array_equal(table[["left", "top", "width", "height"]], boxes.ltwh) and len(boxes) > 200
     assert set(table["clip"]) == {video.stem} and {"origin", "label", "vehicle_class", "doubt", "reasons"} < set(table)
     assert sum(1 for _ in Video(tmp_path / f"out/{video.stem}.preview.mp4").frames()) == 120
+
+
+def test_only_its_own_earlier_output_is_overwritten(clips, tmp_path):
+    (tmp_path / "a.txt").write_text("somebody's labels")
+    track_videos(clips[:1], tmp_path / "elsewhere", MotionDetector(), file_format="mot")
+    track_videos(clips[1:], tmp_path, MotionDetector(), file_format="mot")
+    renamed = shutil.copy(clips[0], tmp_path / "b.mp4")
+    kept, replaced = track_videos([clips[0], renamed], tmp_path, MotionDetector(), file_format="mot")
+    assert (kept.status, replaced.status) == ("failed", "tracked") and "a.txt was not written by Farlane" in kept.note
+    assert (tmp_path / "a.txt").read_text() == "somebody's labels"
+    assert (tmp_path / "b.txt").read_text() == (tmp_path / "elsewhere/a.txt").read_text()
 
 
 def test_without_weights_nothing_switches_to_another_detector(farlane, clips, tmp_path):

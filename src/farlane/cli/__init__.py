@@ -3,11 +3,12 @@
 import atexit
 import gc
 import sys
+from typing import Annotated
 
 import typer
 
 from farlane.cli import exchange, maps, models, review, services, status, tracking
-from farlane.cli.terminal import complain
+from farlane.cli.terminal import complain, say
 from farlane.storage.errors import FarlaneError
 
 app = typer.Typer(
@@ -18,6 +19,19 @@ app = typer.Typer(
 )
 for commands in (tracking, review, maps, status, exchange, models, services):
     app.add_typer(commands.app)
+
+
+def _say_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"farlane {version('farlane')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(version: Annotated[bool, typer.Option("--version", callback=_say_version, is_eager=True)] = False) -> None:
+    pass
 
 
 def main() -> None:

@@ -98,7 +98,7 @@ def _summarise(results: list["ClipResult"], seconds: float, closing: str) -> Non
     done = [result for result in results if result.status in ("ingested", "tracked")]
     if done:
         frames, tracklets = sum(result.frames for result in done), sum(result.tracklets for result in done)
-        say(f"{tracklets:,} tracklets from {frames:,} frames in {seconds:.1f} s, with loading.")
+        say(f"Tracklets: {tracklets:,}. Frames: {frames:,} in {seconds:.1f} s, with loading.")
     if counts["failed"] < len(results):
         say(closing)
     if counts["failed"]:
