@@ -23,8 +23,8 @@ _KINDS = [
     Scenario("curved", queue=True, sign=True),
     Scenario("ramp", vehicles_per_minute=60),
 ]
-SCENARIOS = [replace(kind, view=seed, seed=seed, frames=750) for seed, kind in enumerate(2 * _KINDS, 21)]
-"""Tune on seeds below 21."""
+SCENARIOS = [replace(kind, view=seed, seed=seed, frames=750) for seed, kind in enumerate(2 * _KINDS, 41)]
+"""Tune on seeds below 41."""
 
 
 def real_scores(shared: Path, detector: Detector, out: Path) -> dict[str, float]:

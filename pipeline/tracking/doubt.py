@@ -14,6 +14,7 @@ from farlane.pipeline.tracking.view import View
 from farlane.storage.boxes import Boxes, Origin, feet
 
 _WORTH_SAYING = 0.25
+_BRIEF_S = 1.2
 _EDGE_S = 0.5
 """A tracklet that ends this close to the clip's end or the picture's edge has its reason."""
 
@@ -85,6 +86,7 @@ def _weak_grounds(boxes: Boxes) -> Iterator[Suspicion]:
         yield _ramp(-found, -3.5, -1) * 0.75, "faint detections only"
     else:
         yield 0.35, "a moving speck that was never detected"
+    yield 0.5 * (boxes.time_s[-1] - boxes.time_s[0] < _BRIEF_S), "very short"
     yield 0.4 * (not moves(boxes)), "never moves: a queue, or a sign"
 
 
@@ -114,4 +116,4 @@ def _close_calls(tracklets: list[Tracklet]) -> list[Suspicion]:
     order = np.lexsort((nearest, every.track_id))
     worst = order[np.unique(every.track_id[order], return_index=True)[1]]
     reason = "possible id switch: touches another vehicle at frame"
-    return [(_ramp(-nearest[row], -0.9, -0.3) * 0.7, f"{reason} {every.frame[row]}") for row in worst]
+    return [(_ramp(-nearest[row], -0.9, -0.3) * 0.8, f"{reason} {every.frame[row]}") for row in worst]

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from farlane.pipeline.tracking.detections import Detections
 from farlane.pipeline.tracking.flow import moves
-from farlane.pipeline.tracking.geometry import overlap, shared_area, sizes
+from farlane.pipeline.tracking.geometry import at_border, overlap, shared_area, sizes
 from farlane.pipeline.tracking.tracklet import Tracklet, by_frame, frame_by_frame
 from farlane.pipeline.tracking.view import View
 from farlane.storage.boxes import Boxes, Origin, feet
@@ -17,7 +17,8 @@ _LEAST_EVIDENCE = 0.55
 """The sum of a tracklet's detection scores."""
 _LONGEST_SIDE = 3.0
 """In sizes of the usual vehicle at that place."""
-_FLATTEST = 3.0
+_ODDEST_SHAPE = 1.6
+"""The factor by which a box's proportions may differ from the usual ones."""
 _SAME_OVERLAP = 0.5
 _INSIDE_SHARE = 0.75
 _DUPLICATE_SHARE = 0.5
@@ -35,11 +36,15 @@ def evidence(boxes: Boxes) -> float:
 
 
 def plausible(detections: Detections, size_px: tuple[int, int]) -> Detections:
-    """Without faint boxes that no vehicle at their place could fill, such as those on a caption or a whole queue."""
+    """Without faint boxes that no vehicle at their place could fill, such as those on a caption or on two cars."""
     ltwh = detections.ltwh
-    usual = View.learn(size_px, ltwh[detections.score >= _CONVINCING_SCORE / 2]).size_at(feet(ltwh))
-    oversized = (ltwh[:, 2:].max(1) > _LONGEST_SIDE * usual) | (ltwh[:, 2] > _FLATTEST * ltwh[:, 3])
-    return detections[~oversized | (detections.score >= _CONVINCING_SCORE)]
+    clear = ltwh[detections.score >= _CONVINCING_SCORE / 2]
+    if not len(clear):
+        return detections
+    oversized = ltwh[:, 2:].max(1) > _LONGEST_SIDE * View.learn(size_px, clear).size_at(feet(ltwh))
+    oddness = np.abs(np.log(ltwh[:, 2] / ltwh[:, 3] / np.median(clear[:, 2] / clear[:, 3])))
+    misshapen = (oddness > np.log(_ODDEST_SHAPE)) & ~at_border(ltwh, size_px)
+    return detections[~(oversized | misshapen) | (detections.score >= _CONVINCING_SCORE)]
 
 
 def drop_duplicates(tracklets: list[Tracklet]) -> list[Tracklet]:

@@ -17,7 +17,7 @@ from farlane.storage.boxes import Floats, Origin, rows_of_frame
 _SIZES_PX = (2.0, 7.0)
 _CAR_SHAPE = (1.2, 1.05)
 _SCORE = 0.5
-_FEWEST_SAMPLES = 8
+_FEWEST_SAMPLES = 6
 _LEAST_AGREEMENT = 0.8
 
 
