@@ -27,6 +27,10 @@ RECHECK_RECORDING_S = 600
 BLANK_GREY = 72
 
 
+def blank(clip: Clip) -> Picture:
+    return np.full((clip.height_px, clip.width_px, 3), BLANK_GREY, np.uint8)
+
+
 @dataclass
 class _Decoder:
     """Paused between requests, so that playing on costs one frame's decoding and not a key frame's."""
@@ -86,7 +90,7 @@ class Footage:
         """The road without its traffic, or plain grey for a clip without video."""
         store = self.workspace.store
         if clip.fingerprint is None or not store.exists(key := background_key(clip.fingerprint)):
-            return np.full((clip.height_px, clip.width_px, 3), BLANK_GREY, np.uint8)
+            return blank(clip)
         return np.asarray(cv2.imdecode(np.frombuffer(store.read_bytes(key), np.uint8), cv2.IMREAD_COLOR), np.uint8)
 
     def _open_recording(self, clip: Clip) -> tuple[Video, FrameIndex, NDArray[np.intp]]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from farlane.annotation_tools.footage import Footage
+from farlane.annotation_tools.footage import Footage, blank
 from farlane.annotation_tools.shaping import recedes
 from farlane.pipeline.video import Picture
 from farlane.storage.boxes import Boxes, Floats, Origin, centres
@@ -46,10 +46,13 @@ def crop_side_px(ltwh: Floats) -> Floats:
 
 
 def strip(footage: Footage, clip: Clip, track: Boxes) -> Picture:
-    """The crops of `strip_rows` side by side, each centred on its box."""
+    """The crops of `strip_rows` side by side, each centred on its box.
+
+    Without frames they are grey, since crops of the empty road would make a good track look like a false one.
+    """
     rows = strip_rows(track)
     frames = sorted(rows.frame.tolist())
-    pictures = [footage.background(clip)] * len(rows) if footage.problem(clip) else footage.glance(clip, frames)
+    pictures = [blank(clip)] * len(rows) if footage.problem(clip) else footage.glance(clip, frames)
     by_frame = dict(zip(frames, pictures, strict=True))
     return np.hstack([_crop(by_frame[frame], ltwh) for frame, ltwh in zip(rows.frame, rows.ltwh, strict=True)])
 

@@ -52,7 +52,8 @@ def track_view(db: sa.Connection, footage: Footage, track: int) -> Json:
 
 def clip_view(footage: Footage, clip: Clip) -> Json:
     shown = ("id", "name", "scene", "scene_id", "fps", "width_px", "height_px", "frame_count")
-    return {name: getattr(clip, name) for name in shown} | {"problem": footage.problem(clip)}
+    pictures = {"video": clip.recording is not None, "problem": footage.problem(clip)}
+    return {name: getattr(clip, name) for name in shown} | pictures
 
 
 def columns(boxes: Boxes) -> Json:

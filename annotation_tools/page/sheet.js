@@ -22,6 +22,8 @@ const MOST_ROWS = 12;
 const wanted = { state: "candidate", cleanest_first: true };
 /** @type {number[]} */
 let passed = [];
+/** Tracks that the person has found fault with, which must not come back ticked. @type {Set<number>} */
+const unticked = new Set();
 /** Empty until every picture is there, so that nothing unseen can be accepted. @type {{track: Track, tick: HTMLInputElement}[]} */
 let cards = [];
 let loading = {};
@@ -42,11 +44,16 @@ function cardsThatFit() {
   return 2 * Math.min(Math.max(Math.floor((innerHeight - top) / rowHeight), 1), MOST_ROWS);
 }
 
-async function load() {
-  const turn = (loading = {});
+function clear() {
+  loading = {};
   cards = [];
   fill(byId("sheet-cards"));
   drawButton();
+}
+
+async function load() {
+  clear();
+  const turn = loading;
   const { tracks } = await lease(() => [], { take: cardsThatFit(), wanted, passed });
   if (turn !== loading) return;
   if (!tracks.length)
@@ -58,11 +65,16 @@ async function load() {
 
 /** @param {Track} track */
 async function addCard(track) {
-  const { clip, reasons } = track;
+  const { clip } = track;
+  const reasons = clip.video && clip.problem ? ["the recording cannot be read", ...track.reasons] : track.reasons;
   const tick = h("input", {
     type: "checkbox",
-    checked: !reasons.length && track.doubt < TICKED_BELOW_DOUBT,
-    onchange: drawButton,
+    checked: !reasons.length && track.doubt < TICKED_BELOW_DOUBT && !unticked.has(track.id),
+    onchange: () => {
+      if (tick.checked) unticked.delete(track.id);
+      else unticked.add(track.id);
+      drawButton();
+    },
   });
   const about = faint(`${track.vehicle_class} · ${clip.scene} / ${clip.name}`);
   const doubts = h("span", { className: "skipped" }, reasons.join(", "));
@@ -112,6 +124,7 @@ export const sheetView = {
     { keys: ["Enter"], help: "Accept the ticked tracks", run: accept, enabled: () => cards.length },
     { keys: ["Ctrl+Z"], help: "Undo", run: () => send([], { kind: "undo" }).then(begin) },
   ],
+  leave: clear,
   async enter() {
     drawFilter(byId("sheet-filter"), await get("/scenes"), wanted, false, begin);
     await begin();

@@ -20,6 +20,7 @@
  * @property {number} width_px
  * @property {number} height_px
  * @property {number} frame_count
+ * @property {boolean} video False for labels that never had one.
  * @property {string | null} problem Why it has no pictures.
  *
  * @typedef {{id: number, version: number}} Seen A track, as it was when the person saw it.

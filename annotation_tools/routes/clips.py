@@ -10,6 +10,7 @@ from farlane.annotation_tools import pictures, views
 from farlane.annotation_tools.last_pass import uncovered_movement
 from farlane.annotation_tools.routes.context import Here, PathId, Who
 from farlane.annotation_tools.views import Json
+from farlane.storage.errors import FarlaneError
 from farlane.storage.review_tables import last_passes
 
 First = Annotated[int, Query(ge=0, lt=2**30)]
@@ -62,6 +63,8 @@ async def find_uncovered(clip_id: PathId, first: First, count: ManyFrames, stati
 
 @router.post("/last-pass")
 def finish_last_pass(clip_id: PathId, station: Here, person: Who) -> Json:
+    if problem := station.footage.problem(station.clip(clip_id)):
+        raise FarlaneError(problem)
     with station.workspace.writing() as db:
-        db.execute(last_passes.insert().values(clip_id=station.footage.clip(db, clip_id).id, author=person.name))
+        db.execute(last_passes.insert().values(clip_id=clip_id, author=person.name))
     return {}

@@ -1,13 +1,16 @@
 """The contact sheet, the last pass, the map editor and the lead's page, driven in Chromium."""
 
+import shutil
 from functools import partial
 
+import cv2
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from farlane.flows.control import start_export
 from farlane.pipeline.exchange.export import export_release
+from farlane.pipeline.video import Video
 from farlane.storage.release import open_release
 from farlane.storage.scene_map import SceneMap, Zone
 from farlane.storage.scenes import latest_map, save_map
@@ -33,6 +36,37 @@ def test_the_contact_sheet_accepts_the_ticked_tracks_and_the_leads_button_releas
         desk.button("Export a release")
         desk.shows("#export-outcome", "It has started")
     assert open_release(exported[0].location).tracks.track_id.tolist() == [1, 3, 4]
+
+
+def test_a_doubted_or_unticked_track_does_not_come_ticked(workspace, visit):
+    add_labels(workspace, [vehicle(1), vehicle(2), vehicle(3)], {1: TrackNotes("car", 0.4, ["never moves"])})
+    with served(workspace) as url:
+        desk = visit(f"{url}/#sheet")
+        desk.shows("#sheet-accept", "Accept 2 tracks")
+        desk.page.locator(".sheet-card:has-text('Track 2') .strip").click()
+        desk.page.locator(".sheet-card:has-text('Track 3') a").click()
+        desk.has_open(3)
+        desk.page.go_back()
+        desk.shows("#sheet-accept", "Accept 1 track")
+        desk.do("Enter")
+    assert [stored(workspace, number)[0].state for number in (1, 2, 3)] == ["candidate", "candidate", "verified"]
+
+
+def test_nothing_is_vouched_for_unseen_while_a_recording_is_missing(workspace, recording, visit, tmp_path):
+    copy = Video(shutil.copy(recording.path, tmp_path / "copy.mp4"))
+    assert len(list(copy.frames())) == len(recording.pictures)
+    clip = add_recording(workspace, copy, [vehicle(1)])
+    copy.path.unlink()
+    with served(workspace) as url:
+        desk = visit(f"{url}/#sheet")
+        desk.shows("#sheet-cards", "the recording cannot be read")
+        desk.shows("#sheet-accept", "Next sheet")
+        crops = desk.page.request.get(f"{url}/api/tracks/1/strip.png").body()
+        assert np.ptp(cv2.imdecode(np.frombuffer(crops, np.uint8), cv2.IMREAD_COLOR)[40:56]) == 0
+        desk.page.goto(f"{url}/#pass/{clip.id}")
+        desk.shows("#pass-state", "no video")
+        expect(desk.page.locator("#pass-done")).to_be_disabled()
+        assert "is missing" in desk.page.request.post(f"{url}/api/clips/{clip.id}/last-pass").json()["message"]
 
 
 def test_review_goes_on_while_prefect_is_down(workspace, visit):
