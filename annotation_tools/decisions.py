@@ -40,8 +40,8 @@ class Reject(BaseModel):
         if draft.now.state == State.DISPUTED:
             _settle(change, draft, State.REJECTED)
         elif draft.now.state == State.CHECKING and not change.is_own_work(draft):
-            _record(change, draft, NO_AGREEMENT)
-            draft.now.state, draft.now.comment = State.DISPUTED, f"{change.person.name} would reject this track."
+            _record(change, draft, NO_AGREEMENT, rejected=True)
+            draft.now.state = State.DISPUTED
         else:
             change.reopen(draft)
             draft.now.state, draft.now.decided_by = State.REJECTED, change.person.name
@@ -96,11 +96,11 @@ def _cross_check(change: Change, draft: Draft, policy: Policy) -> None:
     _approve(change, draft, policy)
 
 
-def _record(change: Change, draft: Draft, agreement: Agreement) -> None:
+def _record(change: Change, draft: Draft, agreement: Agreement, *, rejected: bool = False) -> None:
     """A track's agreement is that of its worst round."""
     now = draft.now
     check = {"first": now.decided_by, "second": change.person.name, "disputed": agreement.disputed}
-    now.checks = [*(now.checks or []), check | asdict(agreement)]
+    now.checks = [*(now.checks or []), check | asdict(agreement) | {"rejected": rejected}]
     now.agreement = agreement.score if now.agreement is None else min(now.agreement, agreement.score)
     now.rounds_done += 1
 

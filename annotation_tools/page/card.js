@@ -1,7 +1,7 @@
 /**
  * What is known of the open track, beside the pictures.
  *
- * @import {Check, Track} from "./types.js"
+ * @import {Boxes, Check, Track} from "./types.js"
  */
 
 import { session } from "./api.js";
@@ -11,6 +11,7 @@ import { editor } from "./editor.js";
 import { decide } from "./feed.js";
 
 const CLASSES = ["car", "truck", "bus", "motorcycle", "van", "vehicle"];
+const LEAVE_BOXES_ALONE = ["skip", "accept", "reject", "keep_first", "classify", "undo", "redo"];
 
 /** @type {Record<string, string>} */
 export const STATE_NAMES = {
@@ -55,7 +56,7 @@ function facts({ boxes, recedes, vehicle_class }) {
 /** @param {Track} track */
 function notes(track) {
   const [first, last] = span(track.boxes);
-  const reshaped = track.history.some(({ kind }) => kind !== "skip");
+  const reshaped = track.history.some(({ kind }) => !LEAVE_BOXES_ALONE.includes(kind));
   const missing = last + 1 - first - track.boxes.frame.length;
   return h(
     "ul",
@@ -64,6 +65,7 @@ function notes(track) {
     track.comment && note("remark", track.comment),
     track.state === "checking" && note("remark", "Accepted once. Correct what you would, then accept or reject it."),
     ...track.checks.map(describeCheck),
+    track.first_version && describeLengths(track.first_version, track.boxes),
     reshaped && track.reasons.length > 0 && h("small", { className: "faint" }, "Noted before these edits:"),
     ...track.reasons.map((reason) =>
       note(reshaped ? "past" : "doubt", ...withFrameLinks(reason[0].toUpperCase() + reason.slice(1))),
@@ -86,12 +88,19 @@ const withFrameLinks = (text) =>
     );
 
 /** @param {Check} check */
-function describeCheck({ first, second, identity, distance_px, disputed }) {
+function describeCheck({ first, second, identity, distance_px, disputed, rejected }) {
+  if (rejected) return note("fault", `${first} accepted this track, and ${second} would reject it`);
   const apart = distance_px === null ? "" : `, ${distance_px.toFixed(1)} px apart`;
   return note(
     disputed ? "fault" : "fine",
     `${first} and ${second}: same vehicle on ${percent(identity)} of frames${apart}`,
   );
+}
+
+/** @param {Boxes} earlier @param {Boxes} present */
+function describeLengths(earlier, present) {
+  const [was, is] = [earlier, present].map((boxes) => `frame ${span(boxes).join(" to frame ")}`);
+  return was !== is && note("remark", ...withFrameLinks(`The first version runs from ${was}, this one from ${is}`));
 }
 
 /** @param {Track} track */
@@ -109,7 +118,9 @@ function choices(track) {
   });
   const rulings = [
     button("Keep the first", () => decide({ kind: "keep_first" })),
-    button("Keep this one", () => decide({ kind: "accept" })),
+    track.checks.at(-1)?.rejected
+      ? button("Reject it", () => decide({ kind: "reject" }))
+      : button("Keep this one", () => decide({ kind: "accept" })),
   ];
   const disputed = track.state === "disputed" && session.lead;
   return (

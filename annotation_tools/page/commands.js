@@ -36,11 +36,10 @@ const step = (/** @type {number} */ frames) => (/** @type {KeyboardEvent=} */ ev
   playhead.step(frames, Boolean(event?.repeat));
 const here = (/** @type {string} */ kind) => () => editor.edit({ kind, frame: editor.frame });
 
-/** The frames of the open track and its proposal, or else of the clip. */
+/** The frames of the open track in all its versions, or else of the clip. */
 function extent() {
-  const { track, proposal } = editor;
-  const frames = track ? [...span(track.boxes), ...(proposal ? span(proposal.boxes) : [])] : [];
-  return track ? [Math.min(...frames), Math.max(...frames)] : [0, (playhead.shown?.clip.frame_count ?? 1) - 1];
+  const frames = editor.versions.flatMap(span);
+  return editor.track ? [Math.min(...frames), Math.max(...frames)] : [0, (playhead.shown?.clip.frame_count ?? 1) - 1];
 }
 
 /** Plays to the track's end; from there, again from its start; from beyond it, on through the clip. */
@@ -57,9 +56,8 @@ function togglePlaying() {
 
 /** @param {number} direction */
 function toLandmark(direction) {
-  const { track, proposal, movements } = editor;
-  const ofTrack = [track?.boxes, proposal?.boxes].flatMap((boxes) => (boxes ? landmarks(boxes) : []));
-  const frames = track ? ofTrack : (movements ?? []).map((movement) => movement.frame[0]);
+  const { track, versions, movements } = editor;
+  const frames = track ? versions.flatMap(landmarks) : (movements ?? []).map((movement) => movement.frame[0]);
   const ahead = frames.map((frame) => (frame - playhead.wanted) * direction).filter((gap) => gap > 0);
   if (ahead.length) playhead.step(Math.min(...ahead) * direction, false);
 }

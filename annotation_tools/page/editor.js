@@ -88,6 +88,11 @@ class Editor {
     return { box, origin, distant: of.label[row] === 1, occluded: of.occluded[row], absent, row, of };
   }
 
+  /** The open track's boxes, with those of its proposal or of the version that it is in dispute with. @returns {Boxes[]} */
+  get versions() {
+    return [this.track?.boxes, this.proposal?.boxes, this.track?.first_version].filter((boxes) => !!boxes);
+  }
+
   /** The other tracks around the frame shown. */
   get neighbours() {
     return this.playhead.shown?.neighbours.filter((other) => other.id !== this.track?.id) ?? [];

@@ -51,9 +51,10 @@ export function drawStage() {
 
 /** The magnifier moves with the frame, but not with an edit, so that the picture stays still under the pointer. @param {Shot} shot */
 function aim({ clip, frame }) {
-  const box = editor.current?.box;
+  const { current, track } = editor;
+  const box = (current?.absent && track?.first_version && boxOn(track.first_version, frame)) || current?.box;
   const { clientWidth, clientHeight } = magnifier.canvas;
-  const reason = [clip.id, editor.track?.id, frame, editor.focus, Boolean(editor.proposal), clientWidth].join();
+  const reason = [clip.id, track?.id, frame, editor.focus, Boolean(editor.proposal), clientWidth].join();
   if (reason !== aimedFor) {
     const fitting = box && BOX_SHARE * Math.min(clientWidth / box[2], clientHeight / box[3]);
     magnifier.centre = editor.focus ?? (box ? centre(box) : [clip.width_px / 2, clip.height_px / 2]);
@@ -76,7 +77,8 @@ function describeBox() {
 function drawRoute() {
   const laid = editor.maps.findLast((map) => map.first_frame <= editor.frame);
   for (const zone of laid?.zones ?? []) full.road(zone, "70");
-  const boxes = editor.track?.boxes;
+  const { boxes, first_version } = editor.track ?? {};
+  if (first_version) full.line(first_version.ltwh.map(bottomCentre), { colour: "#ff7070", width: 1.5 });
   for (const [label, colour] of boxes ? ["#ffffffd0", "#ffb86b"].entries() : []) {
     const rows = boxes?.ltwh.filter((_, row) => boxes.label[row] === label) ?? [];
     full.line(rows.map(bottomCentre), { colour, width: 1.5 });
@@ -118,7 +120,7 @@ function drawTrack(view) {
   if (!current) return;
   const look = current.origin === MANUAL ? ORIGINS[MANUAL] : lookOf(current.of, current.row);
   const [colour, guess] = [current.absent ? "#ffffff" : look.colour, look.guess];
-  const dash = current.absent ? [1.5, 3] : guess ? DASH : [];
+  const dash = current.absent ? [3, 3] : guess ? DASH : [];
   view.box(current.box, { colour: current.occluded ? `${colour}90` : colour, width: 1.5, dash, halo: true });
   if (view === magnifier && mode === "edit" && !editor.playhead.playing) view.handles(current.box, colour);
   if (current.of === proposal?.boxes && !current.absent) {

@@ -38,7 +38,7 @@ export function drawTimeline() {
   if (!playhead.shown) return;
   const { clip } = playhead.shown;
   if (!scrubbing) {
-    const frames = track ? [frame, ...span(track.boxes), ...(proposal ? span(proposal.boxes) : [])] : [0, Infinity];
+    const frames = track ? [frame, ...editor.versions.flatMap(span)] : [0, Infinity];
     first = Math.max(Math.min(...frames) - MARGIN_FRAMES, 0);
     last = Math.min(Math.max(...frames) + MARGIN_FRAMES, clip.frame_count - 1);
   }
@@ -62,6 +62,7 @@ export function drawTimeline() {
     band("#ff7070", ...span(movement), track ? TICKS - 3 : ROWS, track ? 3 : 15);
   if (track) {
     const { boxes } = track;
+    if (track.first_version) band("#ff7070", ...span(track.first_version), TICKS - 3, 3);
     band("#5c2b30", ...span(boxes), ROWS, 15);
     for (const { from, to, value } of runs(boxes, boxes.label)) {
       band(value ? "#ffb86b30" : "#ffffff18", from, to, LABELS, 15);

@@ -26,7 +26,7 @@
  * @typedef {{id: number, version: number}} Seen A track, as it was when the person saw it.
  * @typedef {Seen & {number: number, state: string, first_frame: number, last_frame: number}} Brief
  * @typedef {Brief & {frame: number[], ltwh: Box[]}} Neighbour
- * @typedef {{first: string, second: string, identity: number, distance_px: number | null, disputed: boolean}} Check
+ * @typedef {{first: string, second: string, identity: number, distance_px: number | null, disputed: boolean, rejected: boolean}} Check
  *
  * @typedef {object} Track
  * @property {number} id Unique in the workspace.

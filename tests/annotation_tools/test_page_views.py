@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from farlane.annotation_tools.client import ReviewClient
+from farlane.annotation_tools.cross_checks import Policy, set_policy
 from farlane.flows.control import start_export
 from farlane.pipeline.exchange.export import export_release
 from farlane.pipeline.video import Video
@@ -158,3 +160,38 @@ def test_the_map_editor_starts_from_the_proposal_and_checks_as_one_draws(workspa
         desk.page.locator("#zones").get_by_role("button", name="Delete").last.click()
         expect(desk.page.locator("#zones li")).to_have_count(1)
         assert (len(newest().map.zones), len(newest(approved=True).map.zones)) == (1, 2)
+
+
+def test_a_lead_sees_what_a_checker_cut_off_and_can_side_with_a_rejection(workspace, visit):
+    add_labels(workspace, [vehicle(1), vehicle(2)], {1: TrackNotes("car", 0.9, ["wrong way"])})
+    with workspace.writing() as db:
+        set_policy(db, "lead-1", Policy(share=1))
+    with served(workspace) as url:
+        with ReviewClient(url, name="annotator-1") as first:
+            first.send([first.track(1), first.track(2)], "accept")
+        checker = visit(url, "annotator-2")
+        checker.has_open(1)
+        checker.shows("#card .doubt", "Wrong way")
+        checker.go_to(20)
+        checker.do("]")
+        checker.do("Enter")
+        checker.has_open(2)
+        checker.do("Delete")
+
+        lead = visit(f"{url}/#team", "lead-1")
+        lead.button("Settle 2 disputes")
+        lead.has_open(1)
+        lead.shows("#card", "The first version runs from frame 0 to frame 184, this one from frame 0 to frame 20")
+        lead.press("End")
+        lead.on_frame(184)
+        middle = lead.page.locator("#magnifier").bounding_box()
+        assert lead.on_screen("magnifier", vehicle(1).centre[184])[1] == pytest.approx(
+            middle["y"] + middle["height"] / 2, abs=2
+        )
+        lead.button("Keep the first")
+        lead.shows("#card", "annotator-1 accepted this track, and annotator-2 would reject it")
+        lead.has_open(2)
+        expect(lead.page.get_by_role("button", name="Keep this one")).to_have_count(0)
+        lead.button("Reject it")
+        lead.saved()
+    assert [stored(workspace, number)[0].state for number in (1, 2)] == ["verified", "rejected"]
