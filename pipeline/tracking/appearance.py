@@ -12,9 +12,11 @@ from farlane.storage.boxes import Floats
 Difference = NDArray[np.float32]
 
 _BOX_CELLS = 8
+"""Pictures are resampled so that a box is this many cells a side, whatever its size."""
 _TEMPLATE_CELLS = 12
 _REACH_CELLS = 3
 _LEARNING = 0.25
+"""The share of the template that each new sighting replaces."""
 _BLUR_PX = 10
 _CENTRING = 0.25
 _PRIOR = 0.015

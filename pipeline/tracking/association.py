@@ -38,9 +38,8 @@ def associate(detections: Detections, shot: Span) -> tuple[list[Tracklet], Detec
     boxes = Boxes.of(detections.frame, times, detections.ltwh, score=detections.score, origin=Origin.DETECTED)
     spare = np.ones(len(detections), bool)
     spare[list(chain.from_iterable(tracker.fragments))] = False
-    return [Tracklet(boxes[own], Counter(detections.vehicle_class[own])) for own in tracker.fragments], detections[
-        spare
-    ]
+    fragments = [Tracklet(boxes[own], Counter(detections.vehicle_class[own])) for own in tracker.fragments]
+    return fragments, detections[spare]
 
 
 @dataclass
@@ -87,9 +86,8 @@ class _Track(STrack):
     def update(self, new_track: Any, frame_id: int) -> None:
         travelled = (centres(new_track.box) - centres(self.box)) / (new_track.seen_s - self.seen_s)
         measured = np.where(np.isnan(new_track.velocity), travelled, (2 * new_track.velocity + travelled) / 3)
-        self.velocity = np.where(
-            np.isnan(self.velocity), measured, _SMOOTHING * measured + (1 - _SMOOTHING) * self.velocity
-        )
+        earlier = np.where(np.isnan(self.velocity), measured, self.velocity)
+        self.velocity = _SMOOTHING * measured + (1 - _SMOOTHING) * earlier
         self.box, self.seen_s = new_track.box, new_track.seen_s
         self.rows += new_track.rows
         if len(self.rows) == 2:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from farlane.pipeline.video import Picture
 from farlane.storage.boxes import Floats
@@ -33,15 +34,15 @@ def _change(picture: Picture, background: Picture) -> Picture:
     return np.maximum(np.maximum(blue, green), red, dtype=np.uint8)
 
 
-def moving_specks(picture: Picture, background: Picture) -> Floats:
-    """(N, 2) centres of spots a few pixels wide that differ from the background, while their surroundings do not."""
+def moving_specks(picture: Picture, background: Picture) -> NDArray[np.int16]:
+    """(N, 2) x and y of the middle pixels of spots that differ from the background, while their surroundings do not."""
     change = _change(picture, background)
     spot, around = cv2.blur(change, (3, 3)), cv2.blur(change, (9, 9))
     stands_out = cv2.subtract(spot, cv2.addWeighted(around, _SPECK_RATIO, around, 0, _SPECK_CHANGE))
     peaks = (stands_out > 0) & (spot == cv2.dilate(spot, np.ones((5, 5), np.uint8)))
     peaks[1:] &= ~peaks[:-1]
     peaks[:, 1:] &= ~peaks[:, :-1]
-    return np.column_stack(np.divmod(np.flatnonzero(peaks), peaks.shape[1])[::-1]) + 0.5
+    return np.argwhere(peaks)[:, ::-1].astype(np.int16)
 
 
 def moving_pixels(picture: Picture, background: Picture) -> Picture:

@@ -1,7 +1,6 @@
 """One video to candidate tracklets, from top to bottom."""
 
 import json
-from collections import ChainMap
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import groupby
@@ -54,20 +53,20 @@ def find_candidates(video: Video, detector: Detector, store: Store | None, progr
     """Detections are kept in `store` block by block, so a second run, or one after a crash, takes them from there."""
     from farlane.pipeline.tracking.shot import track_shot  # Here, since ByteTrack brings all of PyTorch with it.
 
-    footage, found, specks, background = Footage(video), [], [], None
+    footage, found, specks, background = Footage(video), [], {}, None
     folder = f"detections/{detections_key(video.fingerprint, video.fps if video.fps_assumed else None, detector)}"
     for block in footage.read():
         found.append(_detect(block, detector, store, folder))
-        specks.append({one.frame: moving_specks(one.picture, block.background) for one in block.samples})
+        specks.update({one.frame: moving_specks(one.picture, block.background) for one in block.samples})
         background = block.background if background is None else background
         done = block.samples[-1].frame + 1
         progress(video.path.name, _DETECTION_SHARE * done, max(video.expected_frames, done))
     assert background is not None and video.index is not None
 
     tracks: list[tuple[Boxes, TrackNotes]] = []
-    for _, blocks in groupby(zip(footage.spans, found, specks, strict=True), lambda block: block[0].shot):
-        spans, own_found, own_specks = zip(*blocks, strict=True)
-        tracks += track_shot(footage, spans, Detections.concat(own_found), ChainMap(*own_specks), len(tracks) + 1)
+    for _, blocks in groupby(zip(footage.spans, found, strict=True), lambda block: block[0].shot):
+        spans, detections = zip(*blocks, strict=True)
+        tracks += track_shot(footage, spans, Detections.concat(detections), specks, len(tracks) + 1)
     boxes = on_every_frame([boxes for boxes, _ in tracks], video.index.time_s, (video.width_px, video.height_px))
     progress(video.path.name, len(video.index.time_s), len(video.index.time_s))
     moves = sorted({span.shot for span in footage.spans} - {0})

@@ -45,6 +45,7 @@ def doubts(tracklets: list[Tracklet], view: View, shot: Span) -> list[tuple[floa
 
 
 def _ramp(value: float, harmless: float, certain: float) -> float:
+    """The strength of a suspicion. No single one is ever sure, so that a second still moves a track up the queue."""
     return 0.9 * min(max(float(value - harmless) / (certain - harmless), 0), 1)
 
 
@@ -69,14 +70,10 @@ def _loose_ends(tracklet: Tracklet, view: View, shot: Span, fading_px: float) ->
     for row, verb, outward in ((0, "starts", -1), (-1, "ends", 1)):
         beyond_s = boxes.time_s[row] + outward * _EDGE_S
         beyond = Motion.leaving(view, boxes, outward > 0).at(beyond_s)
-        if (
-            shot.time_s[0] < beyond_s < shot.time_s[-1]
-            and not at_border(np.stack([boxes.ltwh[row], beyond]), view.size_px).any()
-        ):
-            yield (
-                _ramp(float(sizes(boxes.ltwh[row])) / fading_px, 1.0, 1.9),
-                f"{verb} mid-road at frame {boxes.frame[row]}",
-            )
+        leaves = at_border(np.stack([boxes.ltwh[row], beyond]), view.size_px).any()
+        if shot.time_s[0] < beyond_s < shot.time_s[-1] and not leaves:
+            too_large = float(sizes(boxes.ltwh[row])) / fading_px
+            yield _ramp(too_large, 1.0, 1.9), f"{verb} mid-road at frame {boxes.frame[row]}"
     if tracklet.partners:
         yield 0.5, "may be the same vehicle as another track"
 

@@ -1,6 +1,6 @@
 """From the detections of one camera position to its candidates."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from farlane.pipeline.tracking.association import associate
 from farlane.pipeline.tracking.detections import Detections
@@ -11,14 +11,14 @@ from farlane.pipeline.tracking.footage import Footage, Span
 from farlane.pipeline.tracking.linking import link
 from farlane.pipeline.tracking.pruning import drop_duplicates, drop_false, plausible
 from farlane.pipeline.tracking.tracklet import by_frame
-from farlane.pipeline.tracking.unclaimed import unclaimed_vehicles
+from farlane.pipeline.tracking.unclaimed import Specks, unclaimed_vehicles
 from farlane.pipeline.tracking.view import View
-from farlane.storage.boxes import Boxes, Floats
+from farlane.storage.boxes import Boxes
 from farlane.storage.tracks import TrackNotes
 
 
 def track_shot(
-    footage: Footage, spans: Sequence[Span], detections: Detections, specks: Mapping[int, Floats], first_id: int
+    footage: Footage, spans: Sequence[Span], detections: Detections, specks: Specks, first_id: int
 ) -> list[tuple[Boxes, TrackNotes]]:
     """Each candidate's boxes on the sampled frames, and its notes, in order of appearance."""
     shot, size_px = Span.joined(spans), (footage.video.width_px, footage.video.height_px)

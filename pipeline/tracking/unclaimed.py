@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from farlane.pipeline.tracking.association import associate
 from farlane.pipeline.tracking.detections import Detections
@@ -14,6 +15,9 @@ from farlane.pipeline.tracking.tracklet import Tracklet, by_frame
 from farlane.pipeline.tracking.view import View
 from farlane.storage.boxes import Floats, Origin, rows_of_frame
 
+Specks = Mapping[int, NDArray[np.int16]]
+"""The `moving_specks` of each sampled frame."""
+
 _SIZES_PX = (2.0, 7.0)
 _CAR_SHAPE = (1.2, 1.05)
 _SCORE = 0.5
@@ -21,13 +25,11 @@ _FEWEST_SAMPLES = 6
 _LEAST_AGREEMENT = 0.8
 
 
-def unclaimed_vehicles(
-    specks: Mapping[int, Floats], tracklets: list[Tracklet], view: View, shot: Span
-) -> list[Tracklet]:
-    """Runs of specks that touch no tracklet, last a while, and go the way of the traffic. `specks` are by frame."""
+def unclaimed_vehicles(specks: Specks, tracklets: list[Tracklet], view: View, shot: Span) -> list[Tracklet]:
+    """Runs of specks that touch no tracklet, last a while, and go the way of the traffic."""
     claimed = by_frame(tracklets)
     free = Detections.concat(
-        _free_boxes(frame, specks[frame], claimed.ltwh[rows_of_frame(claimed.frame, frame)], view)
+        _free_boxes(frame, specks[frame] + 0.5, claimed.ltwh[rows_of_frame(claimed.frame, frame)], view)
         for frame in shot.frames.tolist()
     )
     runs = [run for run in associate(free, shot)[0] if len(run.boxes) >= _FEWEST_SAMPLES and moves(run.boxes)]
