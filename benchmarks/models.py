@@ -15,7 +15,6 @@ from farlane.model.options import TrainingOptions
 from farlane.model.reconstruct_files import continue_clip
 from farlane.model.reconstruction import Reconstructor
 from farlane.model.traffic import observed_rows
-from farlane.model.training import train
 from farlane.storage.release import Release
 
 PAPER = TrainingOptions(model="map-rstnet", preset="paper")
@@ -54,9 +53,8 @@ def main() -> None:
         clips = [replace(clip, boxes=observed_rows(clip.boxes)) for clip in clips_in(release, release.splits)]
         tracks = sum(len(clip.boxes.track_bounds()) - 1 for clip in clips)
         for name in ("perspective-net", "map-rstnet"):
-            # Speed does not depend on how well a network has learnt.
-            options = TrainingOptions(model=name, preset="compact", epochs=1)
-            train(release, work / name, options, scenes=scenes_in(release, "train")[:1])
+            whole = farlane("train", release.folder, "--model", name, "--preset", "compact", "--out", work / name)
+            report(f"`farlane train`, {name}, compact", "the train split", whole)
             model = Reconstructor(work / name)
             with timed() as timing:
                 for clip in clips:

@@ -113,7 +113,7 @@ def _labelled_by_width(track: Boxes) -> Boxes:
 
 
 def test(work: Path) -> None:
-    """From `farlane reconstruct` on a copy without the answers, by the benchmark's own scorer."""
+    """From `farlane reconstruct` on a copy without the answers, by the benchmark's own scorer; then our report."""
     scorer = [sys.executable, needs("FARLANE_SHARED") / "tools/score_reconstruction.py", needs("FARLANE_LORFT")]
     run(*scorer, "--split", "test", "--write-observed", work / "observed")
     full = {name: options for name, options in grid("ablation", COMPACT, SEEDS).items() if name.startswith("full")}
@@ -122,11 +122,11 @@ def test(work: Path) -> None:
         for folder in folders:
             farlane("reconstruct", work / "observed", "--model", folder, "--out", folder / "test")
             scores.append(json.loads(run(*scorer, folder / "test", "--split", "test").output))
-            (folder / "test.json").write_text(json.dumps(scores[-1]))
         values = np.array([[each["hd"]["ade"], each["hd"]["fde"], each["hd"]["rmse"][-1]] for each in scores]).T
         for key, seeds, paper in zip(("ADE", "FDE", "RMSE@5s"), values, (12.32, 21.71, 27.47), strict=True):
             size = f"{scores[0]['tracks']} test tracks, seeds {', '.join(map(str, seeds))}"
             report(f"{name}: {key}", size, seeds.mean(), "px", peer="The paper's Map-RSTNet", peer_value=paper)
+    evaluate(lorft_release(work), perspective_nets(work) + trained(work, full), work / "test", "test")
 
 
 def main() -> None:
