@@ -3,6 +3,7 @@
 import json
 import sys
 from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 
 from benchmarks.harness import needs, report, run, scratch
@@ -23,8 +24,8 @@ _KINDS = [
     Scenario("curved", queue=True, sign=True),
     Scenario("ramp", vehicles_per_minute=60),
 ]
-SCENARIOS = [replace(kind, view=seed, seed=seed, frames=750) for seed, kind in enumerate(2 * _KINDS, 41)]
-"""Tune on seeds below 41."""
+UNTUNED_SEEDS = range(41, 53)
+"""Tune on lower ones."""
 
 
 def real_scores(shared: Path, detector: Detector, out: Path) -> dict[str, float]:
@@ -35,10 +36,10 @@ def real_scores(shared: Path, detector: Detector, out: Path) -> dict[str, float]
     return scores
 
 
-def simulated_scores(detector: Detector, videos: Path, out: Path) -> dict[str, float]:
+def simulated_scores(detector: Detector, videos: Path, out: Path, seeds: range = UNTUNED_SEEDS) -> dict[str, float]:
     scores = SimulatedScores()
-    for number, scenario in enumerate(SCENARIOS):
-        simulation, path = Simulation(scenario), videos / f"{number}.mp4"
+    for seed, kind in zip(seeds, cycle(_KINDS)):
+        simulation, path = Simulation(replace(kind, view=seed, seed=seed, frames=750)), videos / f"{seed}.mp4"
         video = Video(path if path.exists() else simulation.write_video(path))
         scores.add(find_candidates(video, detector, Store(out)), simulation.truth)
     return scores.shares()

@@ -61,7 +61,7 @@ def _switches(tracklet: Tracklet, view: View) -> Iterator[Suspicion]:
     gaps_s = np.diff(tracklet.boxes.time_s)
     strength = max(_ramp(gaps_s.max(initial=0), 0.5, 3), _ramp(tracklet.worst_link, 0.3, 0.9))
     if len(gaps_s):
-        yield strength * 0.7, f"possible id switch: unseen after frame {tracklet.boxes.frame[gaps_s.argmax()]}"
+        yield strength * 0.5, f"possible id switch: unseen after frame {tracklet.boxes.frame[gaps_s.argmax()]}"
 
 
 def _loose_ends(tracklet: Tracklet, view: View, shot: Span, fading_px: float) -> Iterator[Suspicion]:
@@ -73,7 +73,7 @@ def _loose_ends(tracklet: Tracklet, view: View, shot: Span, fading_px: float) ->
         leaves = at_border(np.stack([boxes.ltwh[row], beyond]), view.size_px).any()
         if shot.time_s[0] < beyond_s < shot.time_s[-1] and not leaves:
             too_large = float(sizes(boxes.ltwh[row])) / fading_px
-            yield _ramp(too_large, 1.0, 1.9), f"{verb} mid-road at frame {boxes.frame[row]}"
+            yield _ramp(too_large, 1.0, 1.9) * 0.85, f"{verb} mid-road at frame {boxes.frame[row]}"
     if tracklet.partners:
         yield 0.5, "may be the same vehicle as another track"
 
@@ -82,9 +82,9 @@ def _weak_grounds(boxes: Boxes) -> Iterator[Suspicion]:
     if found := evidence(boxes):
         yield _ramp(-found, -3.5, -1) * 0.75, "faint detections only"
     else:
-        yield 0.35, "a moving speck that was never detected"
-    yield 0.5 * (boxes.time_s[-1] - boxes.time_s[0] < _BRIEF_S), "very short"
-    yield 0.4 * (not moves(boxes)), "never moves: a queue, or a sign"
+        yield 0.45, "a moving speck that was never detected"
+    yield 0.75 * (boxes.time_s[-1] - boxes.time_s[0] < _BRIEF_S), "very short"
+    yield 0.35 * (not moves(boxes)), "never moves: a queue, or a sign"
 
 
 def _size_jump(boxes: Boxes, view: View) -> Iterator[Suspicion]:
@@ -92,7 +92,7 @@ def _size_jump(boxes: Boxes, view: View) -> Iterator[Suspicion]:
     if len(boxes) > 3:
         bulk = median_filter(np.log(sizes(boxes.ltwh) / view.size_at(feet(boxes.ltwh))), 3, mode="nearest")
         jumps = np.abs(bulk[2:] - bulk[:-2])
-        yield _ramp(jumps.max(), 0.15, 0.7), f"jump in size near frame {boxes.frame[jumps.argmax() + 1]}"
+        yield _ramp(jumps.max(), 0.15, 0.7) * 0.6, f"jump in size near frame {boxes.frame[jumps.argmax() + 1]}"
 
 
 def _against_flow(tracklet: Tracklet, flow: Flow, view: View) -> Iterator[Suspicion]:
@@ -113,4 +113,4 @@ def _close_calls(tracklets: list[Tracklet]) -> list[Suspicion]:
     order = np.lexsort((nearest, every.track_id))
     worst = order[np.unique(every.track_id[order], return_index=True)[1]]
     reason = "possible id switch: touches another vehicle at frame"
-    return [(_ramp(-nearest[row], -0.9, -0.3) * 0.8, f"{reason} {every.frame[row]}") for row in worst]
+    return [(_ramp(-nearest[row], -0.9, -0.3) * 0.9, f"{reason} {every.frame[row]}") for row in worst]

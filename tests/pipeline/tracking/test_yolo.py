@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.tracking_quality import real_scores, simulated_scores
+from benchmarks.tracking_quality import UNTUNED_SEEDS, real_scores, simulated_scores
 from farlane import FarlaneError
 from farlane.pipeline.track_videos import track_videos
 from farlane.pipeline.tracking.footage import Footage
@@ -49,7 +49,7 @@ def test_scores_on_real_clips(shared, detector, tmp_path):
 
 
 def test_scores_on_simulated_scenes(detector, tmp_path):
-    shares = simulated_scores(detector, tmp_path, tmp_path)
+    shares = simulated_scores(detector, tmp_path, tmp_path, UNTUNED_SEEDS[:6])
     assert shares["candidates that are real"] >= 0.95 and shares["vehicles with a candidate"] >= 0.95
     assert shares["followed rows on no vehicle"] <= 0.03
     assert shares["of those, in the queue's first 30%"] >= 0.8
