@@ -87,14 +87,14 @@ def to_map(points: Floats, fit: MapFit) -> Floats:
 
 
 def boxes_on_map(boxes: Boxes, fits: Sequence[MapFit]) -> Boxes:
-    """One clip's boxes as the map's camera would have seen them, less those for which it needs a new map."""
+    """One clip's boxes as the map's camera would have seen them. Where no fit was found, they stay where they are."""
     numbers, ltwh = fit_numbers(fits, boxes.frame), boxes.ltwh.copy()
     for number, fit in enumerate(fits):
         if fit.transform != MapFit().transform:
             rows = numbers == number
             size = ltwh[rows, 2:] / np.linalg.norm(fit.transform, axis=0)[:2]
             ltwh[rows] = np.hstack([to_map(boxes.bottom_centre[rows], fit) - size * (0.5, 1), size])
-    return boxes.with_columns(ltwh=ltwh)[np.array([fit.status != "needs_new_map" for fit in fits])[numbers]]
+    return boxes.with_columns(ltwh=ltwh)
 
 
 def _fit_span(road: Road, observed: Boxes, first_frame: int) -> list[MapFit]:

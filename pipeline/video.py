@@ -135,7 +135,7 @@ class Video:
             is_key = place >= 0 and frame.key_frame
             rows.extend((_NO_TICK if tick is None else tick, place, _checksum(frame) if is_key else -1))
             if (frame.width, frame.height) != size_px:
-                troubles["frames of another size were scaled to that of the first"] += 1
+                troubles["Frames of another size, scaled to that of the first"] += 1
             yield Frame(number, times[-1], frame, reformatter, size_px)
         if not 0 < len(times) <= limits.FRAMES:
             cause = f"over {limits.FRAMES:,} frames, which is the limit" if times else "no frame that can be decoded"
@@ -152,7 +152,7 @@ class Video:
             self.fps = self.fps if self.fps_assumed else round(float(1 / steps.mean()), 3)
 
     def _problems(self, troubles: Counter[str], time_s: Floats) -> list[str]:
-        said = [f"{count:,} {what}." for what, count in troubles.items() if count]
+        said = [f"{what}: {count:,}." for what, count in troubles.items() if count]
         header, lasted_s = self._header, time_s[-1] + 1 / self.fps
         if (header.duration_s or 0) > lasted_s + 3 / self.fps and not 0 < header.frames <= len(time_s):
             said.append(f"It ends at {lasted_s:.1f} s ({len(time_s):,} frames) but claims {header.duration_s:.1f} s.")

@@ -10,8 +10,10 @@ from pathlib import Path
 
 import av
 import numpy as np
+from numpy.typing import NDArray
 
 from farlane.pipeline.video_stream import DAMAGED, DECODER_OPTIONS, Decoded, Header
+from farlane.pipeline.video_time import recording_time
 from farlane.storage.errors import FarlaneError
 from farlane.storage.formats.names import visible_entries
 from farlane.storage.formats.sequence import read_sequence_info
@@ -20,6 +22,7 @@ PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 MOT_PICTURES = "img1"
 LONGEST_COUNT = 10**8
 """A larger number in a name is a date or a time."""
+GAPS = "Gaps in the pictures' numbers, taken as gaps in time"
 _OPTIONS = DECODER_OPTIONS | {"format_whitelist": "jpeg_pipe,mjpeg,png_pipe,bmp_pipe,tiff_pipe,webp_pipe"}
 _NUMBER = re.compile(r"\d+")
 
@@ -52,6 +55,7 @@ class Pictures:
     def decode(self, troubles: Counter[str], place: int | None = None) -> Iterator[Decoded]:
         """A picture's tick is its number in the series, so that a missing one leaves a gap in time."""
         for row in range(place or 0, len(self.paths)):
+            troubles[GAPS] += row > 0 and self._ticks[row] > self._ticks[row - 1] + 1
             try:
                 with av.open(BytesIO(self.paths[row].read_bytes()), "r", options=_OPTIONS) as container:
                     frame = next(container.decode(video=0))
@@ -62,10 +66,21 @@ class Pictures:
 
     @cached_property
     def _ticks(self) -> list[int]:
-        """By the one number that changes, in units of its usual step. Names that tell the time are simply counted."""
+        """By the one number that changes, in units of its usual step. Any other names are simply counted."""
         numbers = np.array([_numbers(path) for path in self.paths], dtype=object)
         changing = [column for column in numbers.T if len(set(column)) > 1]
         if len(changing) != 1 or len(set(changing[0])) < len(self.paths) or changing[0][-1] >= LONGEST_COUNT:
             return list(range(len(self.paths)))
-        steps = np.diff(changing[0].astype(np.int64))
-        return np.r_[0, np.rint(steps / np.sort(steps)[(len(steps) - 1) // 2]).clip(1).cumsum()].astype(int).tolist()
+        count = changing[0].astype(np.int64)
+        hours, minutes, seconds = count // 10_000, count // 100 % 100, count % 100
+        if max(minutes.max(), seconds.max()) < 60:  # It may be a clock, on which 120100 follows 120059.
+            by_clock = _in_usual_steps(3600 * hours + 60 * minutes + seconds)
+            dated = len({recording_time(path.stem, None) for path in self.paths}) == len(self.paths)
+            if dated or by_clock[-1] == len(self.paths) - 1:
+                return by_clock
+        return _in_usual_steps(count)
+
+
+def _in_usual_steps(numbers: NDArray[np.int64]) -> list[int]:
+    steps = np.diff(numbers)
+    return np.r_[0, np.rint(steps / np.sort(steps)[(len(steps) - 1) // 2]).clip(1).cumsum()].astype(int).tolist()

@@ -23,7 +23,7 @@ _CONTAINERS = ("mov", "avi", "matroska", "dhav", "ifv", "flv", "asf", "ogg", "nu
 """Playlists are left out on purpose: FFmpeg would open whatever files and addresses they name."""
 DECODER_OPTIONS = {"max_pixels": str(limits.PICTURE_SIDE_PX**2)}
 _READ_ERRORS_IN_A_ROW = 100
-DAMAGED = "damaged parts were passed over or patched"
+DAMAGED = "Damaged parts passed over or patched"
 
 
 @dataclass(frozen=True)

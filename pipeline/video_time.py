@@ -32,7 +32,7 @@ class Clock:
                 time_s = stamped_s
             elif stamped_s < self._last_s - 1:
                 self._anchor = None
-                self._troubles["times its clock was set back, and time was carried on"] += 1
+                self._troubles["Places where its clock was set back, and time was carried on"] += 1
             else:  # A misplaced stamp: stay close, so that the true ones can catch up.
                 time_s = self._last_s + self._frame_s / 2
         if tick is not None and self._anchor is None:

@@ -18,6 +18,7 @@ from farlane.storage.boxes import Boxes
 from farlane.storage.errors import FarlaneError
 from farlane.storage.formats.documents import faults_in, read_json
 from farlane.storage.formats.names import file_name, name_of_file
+from farlane.storage.formats.splits import SPLITS as SPLIT_NAMES
 from farlane.storage.formats.splits import scenes_by_split
 from farlane.storage.scene_map import MapFit, SceneMap
 
@@ -120,6 +121,8 @@ class Release:
         return self._read_boxes(range(len(self.clips)))
 
     def boxes_of(self, split: str) -> Boxes:
+        if split not in SPLIT_NAMES:
+            raise FarlaneError(f"'{split}' is not a split. The splits are {', '.join(SPLIT_NAMES)}.")
         return self._read_boxes(clip.clip_id for clip in self.clips if clip.split == split)
 
     def clip_boxes(self, clip_id: int) -> Boxes:

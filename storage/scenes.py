@@ -1,6 +1,7 @@
 """A workspace's scenes, and the versions of their maps."""
 
 import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import count
 
@@ -35,6 +36,18 @@ def add_view(db: sa.Connection, scene: str) -> str:
 def first_view(scene: str) -> str:
     """The name that all the views of one camera share."""
     return re.sub(r" \(view \d+\)$", "", scene)
+
+
+def across_views(splits: Mapping[str, str], names: Iterable[str]) -> dict[str, str]:
+    """The split of each of the named scenes that has one, or whose camera has one in another view."""
+    first: dict[str, str] = {}
+    for scene, split in splits.items():
+        if splits[other := first.setdefault(first_view(scene), scene)] != split:
+            raise FarlaneError(
+                f"Scenes {other} and {scene} are views of one camera, so they cannot be in {splits[other]} and "
+                f"{split}. Give the camera one split."
+            )
+    return {name: splits[first[first_view(name)]] for name in names if first_view(name) in first}
 
 
 def find_scene(db: sa.Connection, name: str) -> int:

@@ -10,7 +10,7 @@ from urllib.parse import quote
 import numpy as np
 from jinja2 import Environment, StrictUndefined
 
-from farlane.model.map_fit import boxes_on_map
+from farlane.model.map_fit import boxes_on_map, fit_numbers
 from farlane.pipeline.maps.picture import draw_map
 from farlane.storage.boxes import ORIGIN_NAMES, Boxes
 from farlane.storage.formats.names import file_name
@@ -76,7 +76,10 @@ def _sample(boxes: Boxes, clip: ReleaseClip, tracks: int) -> Boxes:
     rows = np.diff(boxes.track_bounds())
     chosen = np.repeat(np.arange(len(rows)) % (len(rows) // tracks + 1) == 0, rows)
     sample = boxes[np.flatnonzero(chosen)[::ROWS_PER_POINT]]
-    return boxes_on_map(sample, clip.fits) if clip.fits else sample
+    if not clip.fits:
+        return sample
+    mapped = np.array([fit.status != "needs_new_map" for fit in clip.fits])
+    return boxes_on_map(sample, clip.fits)[mapped[fit_numbers(clip.fits, sample.frame)]]
 
 
 def _method(clip: ReleaseClip) -> str:

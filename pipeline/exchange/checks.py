@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from farlane.model.map_fit import fit_numbers, to_map
 from farlane.model.road import Road
 from farlane.pipeline.exchange.cameras import camera_name, sharing
-from farlane.pipeline.exchange.track_facts import track_columns
+from farlane.pipeline.exchange.track_facts import outside_picture, track_columns
 from farlane.storage.boxes import Boxes, Label
 from farlane.storage.errors import FarlaneError
 from farlane.storage.progress import Progress, silent
@@ -104,11 +104,14 @@ def _box_errors(boxes: Boxes, clip: ReleaseClip) -> list[str]:
         "has a box of negative size": (boxes.ltwh[:, 2] < 0) | (boxes.ltwh[:, 3] < 0),
         "is neither observed nor distant": (boxes.label != Label.OBSERVED) & (boxes.label != Label.DISTANT),
     }
-    return [
+    errors = [
         f"track {boxes.track_id[rows.argmax()]} {what} in frame {boxes.frame[rows.argmax()]}"
         for what, rows in wrong.items()
         if rows.any()
     ]
+    if outside := outside_picture(boxes, (clip.width_px, clip.height_px)):
+        errors.append(f"{outside}. Import the right labels with --replace, or reject these")
+    return errors
 
 
 def _table_errors(release: Release, clip: ReleaseClip, boxes: Boxes, tracks: pa.Table) -> list[str]:
@@ -138,7 +141,7 @@ def _check_fit(road: Road, clip: ReleaseClip, boxes: Boxes, findings: Findings) 
         points = observed.bottom_centre[fit_numbers(clip.fits, observed.frame) == number]
         since = f" from frame {fit.first_frame}" if len(clip.fits) > 1 else ""
         if fit.status == "needs_new_map":
-            advice = "`farlane map detach` gives the clip a scene of its own"
+            advice = "`farlane map show` says what to do"
             findings.warnings.append(f"{where}: the scene's map does not fit{since}, and is not used there; {advice}.")
         elif len(points):
             share = road.on_road(to_map(points[:: 1 + len(points) // POINTS_PER_FIT], fit)).mean()

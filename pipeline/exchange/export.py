@@ -16,6 +16,7 @@ from farlane.storage.boxes import Boxes
 from farlane.storage.clips import Clip
 from farlane.storage.errors import FarlaneError
 from farlane.storage.files import Store, appearing_whole, cache_folder, scratch_place
+from farlane.storage.formats.splits import read_given_split
 from farlane.storage.progress import Progress, silent
 from farlane.storage.release import MANIFEST, Release, ReleaseClip, write_release
 from farlane.storage.settings import Settings
@@ -55,17 +56,20 @@ class Exported:
 
 
 def export_release(
-    workspace: Workspace,
+    workspace: Workspace | Path | str,
     out: Path | str | None = None,
     *,
-    split: Mapping[str, str] | None = None,
+    split: Mapping[str, str] | Path | str | None = None,
     resplit: bool = False,
     progress: Progress = silent,
 ) -> Exported:
     """The release goes to `out`, a folder or URL, or else under `releases/` in the workspace's store.
 
     Scenes keep their splits from earlier releases, but for those named in `split`, or all of them with `resplit`.
+    `split` is a mapping from scene to split, or a file that holds one.
     """
+    workspace = workspace if isinstance(workspace, Workspace) else Workspace(workspace)
+    split = read_given_split(split) if isinstance(split, Path | str) else split
     snapshot = take_snapshot(workspace)
     if not snapshot.rows:
         why = " ".join(snapshot.left_out())

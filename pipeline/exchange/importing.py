@@ -19,7 +19,7 @@ from farlane.storage.formats.labels import ClipLabels
 from farlane.storage.progress import Progress, silent
 from farlane.storage.release import hash_boxes
 from farlane.storage.scene_map import SceneMap
-from farlane.storage.scenes import ensure_scene, latest_map, save_map
+from farlane.storage.scenes import across_views, ensure_scene, latest_map, save_map
 from farlane.storage.tables import clips, maps, scenes
 from farlane.storage.workspace import Workspace
 
@@ -52,7 +52,7 @@ class Imported:
 
 
 def import_labels(
-    workspace: Workspace,
+    workspace: Workspace | Path | str,
     path: Path | str,
     *,
     verified: bool = False,
@@ -69,6 +69,7 @@ def import_labels(
     """
     found = find_labels(Path(path).expanduser(), progress)
     _apply_choices(found, scene, clip, fps, size_px)
+    workspace = workspace if isinstance(workspace, Workspace) else Workspace(workspace, create=True)
     with workspace.writing() as db:
         importer = _Importer(workspace, db, verified, replace)
         importer.result.notes += found.notes
@@ -120,8 +121,10 @@ class _Importer:
             raise FarlaneError(f"{other} and {labels.path} are both labels of {scene}/{labels.name}. Import one.")
         self._sources[scene, labels.name] = labels.path
         clip = next((clip for clip in namesakes if clip.scene == scene), None)
+        self.result.changed_anything |= clip is None
         clip = clip or placing.new_clip(self._db, scene, labels)
         corrected = placing.correct_guesses(self._db, clip, labels, self._replace)
+        placing.check_picture(corrected, labels)
         outcome = self._merge(corrected, labels, digest)
         if corrected != clip or outcome.keys() - {"unchanged"}:
             self._record(clip, found, digest)
@@ -181,7 +184,9 @@ class _Importer:
         return True
 
     def add_splits(self, splits: dict[str, str]) -> None:
-        for row in self._db.execute(scenes.select()).all():
+        rows = self._db.execute(scenes.select()).all()
+        splits = across_views(splits, [row.name for row in rows])
+        for row in rows:
             if split := splits.get(row.name):
                 if row.split not in (None, split) and not self._replace:
                     raise FarlaneError(

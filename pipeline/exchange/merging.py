@@ -33,6 +33,8 @@ class Plan:
     changed: dict[int, Boxes] = field(default_factory=dict)
     unchanged: set[int] = field(default_factory=set)
     removed: set[int] = field(default_factory=set)
+    kept: set[int] = field(default_factory=set)
+    """Those that the file lacks, but which stay."""
 
 
 def merge_tracks(
@@ -49,6 +51,11 @@ def merge_tracks(
         raise FarlaneError(f"{labels.path} has no boxes, so it would remove every track of {clip.scene}/{clip.name}.")
     if not replace:
         _refuse_to_overwrite(clip, labels, [rows[track_id] for track_id in sorted({*plan.changed, *plan.removed})])
+    elif plan.kept:
+        labels.notes.append(
+            f"candidates of the detector that the file lacks stay in the queue ({len(plan.kept):,}); "
+            "if you deleted them on purpose, reject them in `farlane review`"
+        )
     new_ids = settle_ids(db, store, clip, rows, set(plan.added), labels.unnumbered)
     state = State.VERIFIED if verified else State.CANDIDATE
     waiting = (State.CANDIDATE, State.SKIPPED) if verified else ()
@@ -104,6 +111,7 @@ def _plan(store: Store, rows: dict[int, sa.Row[Any]], labels: ClipLabels, replac
         arriving = Boxes.concat([*plan.added.values(), *plan.changed.values()])
         plan.removed = covered_tracks(Boxes.concat(stored[track_id] for track_id in absent), arriving)
         plan.removed |= {track_id for track_id in absent if replace and is_peoples(rows[track_id])}
+        plan.kept = absent - plan.removed
     return plan
 
 

@@ -7,11 +7,13 @@ import numpy as np
 import sqlalchemy as sa
 
 from farlane.pipeline.exchange.sources import FoundClip, FoundMap
+from farlane.pipeline.exchange.track_facts import outside_picture
 from farlane.storage.clips import Clip, add_clip
 from farlane.storage.errors import FarlaneError
 from farlane.storage.formats import limits
 from farlane.storage.formats.labels import ClipLabels
 from farlane.storage.scene_map import SceneMap
+from farlane.storage.scenes import first_view
 from farlane.storage.settings import MODEL_FPS
 from farlane.storage.tables import clips
 
@@ -30,15 +32,19 @@ def checked_name(name: str, what: str) -> str:
 
 
 def scene_of_clip(found: FoundClip, namesakes: list[Clip], digest: str) -> str:
-    """The scene that its files or subfolder give. For a loose file: that of the clip it is named after, if any."""
-    if found.labels.scene:
-        return found.labels.scene
-    if any(clip.scene == found.folder for clip in namesakes):
-        return found.folder
-    scenes = [clip.scene for clip in namesakes if clip.fingerprint or digest in imported_digests(clip)]
+    """The scene that its files or subfolder give, or the view of it to which the clip was detached.
+
+    For a loose file: that of the clip it is named after, if any.
+    """
+    named, known = found.labels.scene or found.folder, [clip.scene for clip in namesakes]
+    if named in known:
+        return named
+    scenes = [scene for scene in known if scene != first_view(scene) == first_view(named)]
+    if not (scenes or found.labels.scene):
+        scenes = [clip.scene for clip in namesakes if clip.fingerprint or digest in imported_digests(clip)]
     if len(scenes) > 1:
         raise FarlaneError(f"{found.labels.path}: {' and '.join(scenes)} have such a clip. Choose with --scene.")
-    return scenes[0] if scenes else found.folder
+    return scenes[0] if scenes else named
 
 
 def imported_digests(clip: Clip) -> dict[str, bool]:
@@ -100,12 +106,22 @@ def correct_guesses(db: sa.Connection, clip: Clip, labels: ClipLabels, replace: 
     return clip
 
 
-def make_room(db: sa.Connection, clip: Clip, labels: ClipLabels) -> None:
-    """Refuses labels that cannot be of this clip. A clip without video grows to hold them."""
+def check_picture(clip: Clip, labels: ClipLabels) -> None:
+    """Refuses labels that were not drawn on this clip's picture."""
     where, size_px = f"{clip.scene}/{clip.name}", (clip.width_px, clip.height_px)
     if labels.size_px not in (None, size_px):
         drawn_on = "x".join(map(str, labels.size_px or ()))
         raise FarlaneError(f"{labels.path} is for a {drawn_on} picture, but {where} is {size_px[0]}x{size_px[1]}.")
+    if 0 < labels.boxes.ltwh.max(initial=0) <= 1:
+        raise FarlaneError(f"{labels.path}: no box has a value above 1. Give pixels, not fractions of the picture.")
+    if outside := outside_picture(labels.boxes, size_px):
+        fix = f"Scale them to the video of {where}" if clip.fingerprint else "Give that with --size or in seqinfo.ini"
+        raise FarlaneError(f"{labels.path}: {outside}. {fix}.")
+
+
+def make_room(db: sa.Connection, clip: Clip, labels: ClipLabels) -> None:
+    """A clip without video grows to hold the labels. One whose video is too short refuses them."""
+    where = f"{clip.scene}/{clip.name}"
     if clip.fingerprint is None and _frames_needed(labels) > clip.frame_count:
         db.execute(clips.update().where(clips.c.id == clip.id).values(frame_count=_frames_needed(labels)))
     elif (frames := int(labels.boxes.frame.max(initial=-1)) + 1) > clip.frame_count:

@@ -69,7 +69,10 @@ class Snapshot:
         if empty := [f"{clip.scene}/{clip.name}" for clip in asked_for if clip.id not in self.rows]:
             said.append(f"Clips without a verified track ({len(empty)}): {some_of(empty)}.")
         if maps and (unmapped := sorted({clip.scene for clip in self.clips} - self.maps.keys())):
-            said.append(f"Maps of {some_of(unmapped)}: none is approved, so models that need one leave the scene out.")
+            said.append(
+                f"Maps of {some_of(unmapped)}: none is approved, so models that need one leave the scene out. "
+                "Look at one with `farlane map show SCENE`, then run `farlane map approve SCENE`."
+            )
         return said
 
 

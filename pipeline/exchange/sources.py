@@ -5,6 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from farlane.pipeline.exchange.drawn_maps import HOW_TO_LABEL, drawn_map
+from farlane.pipeline.video import find_videos
 from farlane.storage.errors import FarlaneError
 from farlane.storage.formats.archive import unpack
 from farlane.storage.formats.cvat import read_cvat
@@ -72,6 +73,11 @@ def _name(path: Path) -> str:
     return name_of_file(path.resolve().name)
 
 
+def _home(clip: Path) -> str:
+    """The scene that an ingest of the folder around `clip` gives it: a folder with a recording is one of its own."""
+    return _name(clip if clip.is_dir() and find_videos(clip) else clip.parent)
+
+
 class _Reader:
     def __init__(self, progress: Progress) -> None:
         self.found, self._progress = Found(), progress
@@ -84,7 +90,7 @@ class _Reader:
         if is_lorft(folder):
             self._lorft(LorftFolder(folder))
         elif rows := find_ground_truth(folder):
-            self._sequence(rows, scene, _name(folder if top else folder.parent))
+            self._sequence(rows, scene, _name(folder) if top else _home(folder))
         elif (folder / MANIFEST).exists():
             self.found.notes.append(f"{folder} is a release, which is opened or trained on, not imported.")
         elif (folder / "seqinfo.ini").exists():
@@ -122,7 +128,7 @@ class _Reader:
         else:
             labels = read_mot(path)
             labels.name = _name(path.parent) if path.stem.lower() == "gt" else labels.name
-            self._add(labels, "MOT", scene, _name(path.parent))
+            self._add(labels, "MOT", scene, _home(path.with_suffix("")))
 
     def _add(self, labels: ClipLabels, format: str, scene: str | None, folder: str) -> None:
         labels.scene = labels.scene or scene
@@ -163,7 +169,7 @@ class _Reader:
         if drawing.shapes and not has_map:
             labels.notes.append("its lines name no part of a road, and were passed over")
         if len(labels.boxes) or not (has_map or labels.notes):
-            self._add(labels, "CVAT", scene, _name(path.parent))
+            self._add(labels, "CVAT", scene, _home(path.with_suffix("")))
         elif not has_map:
             raise NotLabels(f'{path} has no track of boxes and no map. Export tracks as "CVAT for video 1.1".')
 

@@ -11,6 +11,7 @@ from farlane.pipeline.exchange.placing import imported_digests
 from farlane.pipeline.exchange.snapshot import Snapshot, some_of
 from farlane.storage.errors import FarlaneError
 from farlane.storage.formats.splits import SPLITS
+from farlane.storage.scenes import across_views
 from farlane.storage.tables import scenes
 from farlane.storage.workspace import Workspace
 
@@ -33,7 +34,7 @@ def choose_splits(snapshot: Snapshot, given: Mapping[str, str] | None = None, *,
     """Every scene's split: the one `given`, else the one it had unless `resplit`, else a new one."""
     names, clips = sorted(snapshot.stored_splits), snapshot.all_clips
     fixed = {scene: split for scene, split in snapshot.stored_splits.items() if split and not resplit}
-    fixed |= _checked(given or {}, names)
+    fixed = across_views(fixed | across_views(_checked(given or {}, names), names), names)
     pairs = sharing((camera_name(scene), scene) for scene in names)
     pairs += sharing((digest, clip.scene) for clip in clips for digest in imported_digests(clip))
     alike, reviewed = look_alikes(snapshot.store, clips), snapshot.reviewed_scenes

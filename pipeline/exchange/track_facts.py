@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from farlane.storage.boxes import Boxes, Label
+from farlane.storage.boxes import Boxes, Label, Origin
 from farlane.storage.formats.labels import DEFAULT_CLASS
 from farlane.storage.scene_map import APPROACHES, RECEDES
 from farlane.storage.settings import rows_needed
 from farlane.storage.tracks import extent
 
+MOST_OUTSIDE_SHARE = 0.1
+"""Of a clip's boxes. Some tools follow a vehicle for a few frames after it has left the picture."""
 ONE_LABEL = "one label only"
 SIZE_CHANGE = 1.2
 """A track must grow or shrink by this factor for its size to tell which way it goes."""
@@ -78,3 +80,15 @@ def track_columns(
         "agreement": [agreement.get(track_id) for track_id in track_ids],
         "flags": ["; ".join(names) for names in flags(boxes)],
     }
+
+
+def outside_picture(boxes: Boxes, size_px: tuple[int, int]) -> str | None:
+    """Says so if too many boxes lie wholly outside the picture for them to have been drawn on it."""
+    near, far = boxes.ltwh[:, :2], boxes.ltwh[:, :2] + boxes.ltwh[:, 2:]
+    outside = ((near > size_px) | (far < 0)).any(1) & (boxes.origin != Origin.RECONSTRUCTED)
+    if outside.sum() <= MOST_OUTSIDE_SHARE * len(boxes):
+        return None
+    return (
+        f"{outside.mean():.0%} of the boxes lie wholly outside the {size_px[0]}x{size_px[1]} picture, and they reach "
+        f"to ({far[:, 0].max():.0f}, {far[:, 1].max():.0f}). They were probably drawn on a picture of another size"
+    )

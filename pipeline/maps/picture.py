@@ -1,5 +1,7 @@
 """A picture of a map with its tracks."""
 
+from collections.abc import Collection
+
 import cv2
 import numpy as np
 
@@ -13,14 +15,22 @@ _WIDTH_PX = 704
 _MOST_TRACKS, _MOST_POINTS = 400, 40
 _FRACTION_BITS = 4
 _BLANK_BGR, _TEXT_BGR, _RAMP_BGR = (36, 32, 30), (240, 240, 240), (225, 130, 220)
+_WRONG_WAY_BGR = (60, 60, 255)
 _ZONE_BGR = {RECEDES: (255, 190, 90), APPROACHES: (70, 170, 255)}
 _TRACK_BGR = {RECEDES: (255, 225, 175), APPROACHES: (165, 215, 255)}
 
 
 def draw_map(
-    scene_map: SceneMap | None, boxes: Boxes, size_px: tuple[int, int], background: Picture | None = None
+    scene_map: SceneMap | None,
+    boxes: Boxes,
+    size_px: tuple[int, int],
+    background: Picture | None = None,
+    wrong_way: Collection[tuple[int, int]] = (),
 ) -> bytes:
-    """A PNG. `boxes` are sorted, of any number of clips; of very many tracks an even sample is drawn."""
+    """A PNG. `boxes` are sorted, of any number of clips; of very many tracks an even sample is drawn.
+
+    The tracks in `wrong_way`, named by (clip id, track id), are red.
+    """
     zoom = _WIDTH_PX / size_px[0]
     shape = _WIDTH_PX, max(1, round(size_px[1] * zoom))
     if background is None:
@@ -35,7 +45,8 @@ def draw_map(
     for number in range(0, len(bounds) - 1, 1 + len(bounds) // _MOST_TRACKS):
         start, stop = bounds[number : number + 2]
         track = boxes[start : stop : 1 + (stop - start) // _MOST_POINTS]
-        line(tracks, track.bottom_centre, _TRACK_BGR[RECEDES if direction_of(track) == RECEDES else APPROACHES])
+        wrong = (track.clip_id[0], track.track_id[0]) in wrong_way
+        line(tracks, track.bottom_centre, _WRONG_WAY_BGR if wrong else _TRACK_BGR[direction_of(track)])
     canvas = cv2.addWeighted(tracks, 0.55, canvas, 0.35, 0)
     if scene_map:
         for zone, (left, right, centre) in zip(scene_map.zones, Road(scene_map).lines, strict=True):
@@ -45,6 +56,7 @@ def draw_map(
             line(canvas, centre, colour)
             line(canvas, _arrowhead(centre, zone.direction, 12 / zoom), colour, 2)
     keys = [("recedes", _ZONE_BGR[RECEDES]), ("approaches", _ZONE_BGR[APPROACHES]), ("ramp", _RAMP_BGR)]
+    keys += [("wrong way", _WRONG_WAY_BGR)] if wrong_way else []
     canvas = cv2.copyMakeBorder(canvas, 0, 26, 0, 0, cv2.BORDER_CONSTANT, value=_BLANK_BGR)
     for number, (text, colour) in enumerate(keys):
         x, y = 12 + 130 * number, shape[1] + 13

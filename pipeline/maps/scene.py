@@ -74,8 +74,8 @@ def survey_map(workspace: Workspace, scene: str) -> MapSurvey:
         fits.append((clip, fit_map(stored.map, boxes, _camera_moves(clip), _size(clip))))
         placed.append(boxes_on_map(boxes, fits[-1][1]))
     boxes = Boxes.concat(placed)
-    png = draw_map(stored.map, boxes, stored.map.size_px, _background(workspace, fits, stored.map))
-    return MapSurvey(stored, fits, check_map(stored.map, boxes), png)
+    check, background = check_map(stored.map, boxes), _background(workspace, fits, stored.map)
+    return MapSurvey(stored, fits, check, draw_map(stored.map, boxes, stored.map.size_px, background, check.wrong_way))
 
 
 def approve_map(workspace: Workspace, scene: str, approver: str) -> StoredMap:
@@ -128,9 +128,10 @@ def _clip_boxes(workspace: Workspace, clip: Clip) -> Boxes:
 
 
 def _background(workspace: Workspace, fits: list[tuple[Clip, list[MapFit]]], scene_map: SceneMap) -> Picture | None:
-    """Of the clip that the map was proposed for, or else of one whose camera stood as the map's did."""
+    """Of the clip that the map was proposed for, or else of one whose camera stood as the map's did, if any."""
     still = [clip for clip, (fit, *later) in fits if fit.status in ("fits", "unknown") and not later]
-    for clip in sorted(still, key=lambda clip: clip.id != scene_map.provenance.get("clip_id")):
+    unfit = [clip for clip, (fit, *_) in fits if fit.status == "needs_new_map"]
+    for clip in sorted(still or unfit, key=lambda clip: clip.id != scene_map.provenance.get("clip_id")):
         if clip.fingerprint and workspace.store.exists(key := background_key(clip.fingerprint)):
             png = np.frombuffer(workspace.store.read_bytes(key), np.uint8)
             return np.asarray(cv2.imdecode(png, cv2.IMREAD_COLOR), np.uint8)

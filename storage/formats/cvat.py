@@ -53,7 +53,7 @@ def read_cvat(path: Path) -> tuple[ClipLabels, Drawing]:
     size_px = (meta.width, meta.height) if meta.width and meta.height else None
     labels = ClipLabels(name, Boxes.empty(), size_px=size_px, fps=meta.farlane_fps, path=path)
     _add_tracks(labels, reader.tracks, meta, path)
-    labels.notes += [f"{count:,} {what} passed over" for what, count in reader.passed_over.items()]
+    labels.notes += [f"{what} passed over: {count:,}" for what, count in reader.passed_over.items()]
     return labels, Drawing(path, size_px, reader.shapes)
 
 

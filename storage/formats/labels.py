@@ -50,10 +50,10 @@ class SourceLines:
             row = int(wrong.argmax())
             raise FarlaneError(f"{self.path}, line {self.numbers[row]}: {cause.format(f'{values[row]:.10g}')}.")
 
-    def whole_numbers(self, values: Floats, what: str, lowest: int, highest: int) -> NDArray[np.int32]:
+    def whole_numbers(self, values: Floats, what: str, lowest: int, highest: int, fix: str = "") -> NDArray[np.int32]:
         hint = "is not a whole number. Check the order of the columns, and save without thousands separators"
         self.refuse(values != np.round(values), f"{what} {{}} {hint}", values)
-        self.refuse(values < lowest, f"{what} {{}} is below {lowest}, where this format starts", values)
+        self.refuse(values < lowest, f"{what} {{}} is below {lowest}, where this format starts{fix}", values)
         self.refuse(values > highest, f"{what} {{}} is above the limit of {highest:,}", values)
         return values.astype(np.int32)
 

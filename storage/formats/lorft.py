@@ -60,7 +60,7 @@ class LorftFolder:
         keys = {scene: scene_map.provenance.get("lorft", {}).get("keys", {}) for scene, scene_map in maps.items()}
         found = {
             "Clips without a gt.txt": [folder.name for _, folder, rows in self.clip_folders() if rows is None],
-            "Maps whose scene_name is not their file's name, which counts": [
+            "Maps named after their file, although the scene_name inside differs": [
                 scene for scene in maps if keys[scene].get("scene_name", scene) != scene
             ],
             "Maps whose zone 'ramp' is two ramps, each given the direction of the carriageway beside it": [

@@ -1,38 +1,24 @@
 """MOTChallenge text, and LoRFT's variant of it. Frames count from 1. Pixels are never shifted."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from pyarrow import csv
 
 from farlane.storage.boxes import Boxes, Floats, Origin
 from farlane.storage.errors import FarlaneError
 from farlane.storage.files import appearing_whole
 from farlane.storage.formats import limits
+from farlane.storage.formats.headings import AXES, BOX
 from farlane.storage.formats.labels import NO_ID, ClipLabels, SourceLines, steady_times
 from farlane.storage.formats.names import name_of_file
 from farlane.storage.formats.rows import Rows, read_rows
 
-_BOX = ("frame", "id", "left", "top", "width", "height")
-_SPELLINGS = {
-    "frame": "frame frameid frameno framenumber frameindex frameidx",
-    "id": "id trackid track objectid identity targetid vehicleid",
-    "left": "left x bbleft bboxleft xmin x1 xtl",
-    "top": "top y bbtop bboxtop ymin y1 ytl",
-    "width": "width w bbwidth bboxwidth",
-    "height": "height h bbheight bboxheight",
-    "right": "right xmax x2 xbr",
-    "bottom": "bottom ymax y2 ybr",
-    "score": "conf confidence score",
-    "flag": "flag notignored consider",
-    "class": "class classid category",
-    "visibility": "visibility vis",
-    "label": "label",
-}
-_HEADINGS = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 OCCLUDED_BELOW_VISIBILITY = 0.5
 
 
@@ -40,26 +26,32 @@ def read_mot(
     path: Path, fps: float | None = None, *, class_names: Sequence[str] = (), lorft: bool = False
 ) -> ClipLabels:
     """Rows of 6 to 10 columns. `class_names` are those of classes 1, 2, ...; `lorft` demands the label column."""
-    rows = read_rows(path, _HEADINGS)
+    rows = read_rows(path)
     labels = ClipLabels(name_of_file(path.stem), Boxes.empty(), fps=fps, path=path)
     if not rows.columns:
         return labels
     columns, lines = _named_columns(rows, lorft), rows.lines
     if rows.unread:
-        labels.notes.append(f"columns {', '.join(rows.unread)} were passed over")
+        labels.notes.append(f"columns passed over: {', '.join(rows.unread)}")
     if "flag" in columns and (ignored := columns["flag"] == 0).any():
-        labels.notes.append(f"{ignored.sum():,} rows are flagged 0 (ignore) and were left out")
+        if ignored.all():
+            raise FarlaneError(
+                f"{path}: every row has 0 as its flag or score (column 7 in MOT), which means 'ignore this row'. "
+                "To import the rows, put 1 there."
+            )
+        labels.notes.append(f"rows left out because they are flagged 0 (ignore): {ignored.sum():,}")
         columns = {name: values[~ignored] for name, values in columns.items()}
         lines = SourceLines(path, lines.numbers[~ignored])
-    frame = lines.whole_numbers(columns["frame"], "frame", 1, limits.FRAMES) - 1
+    fix = ". If the file counts from 0, add 1 to every frame"
+    frame = lines.whole_numbers(columns["frame"], "frame", 1, limits.FRAMES, fix) - 1
     track_id = lines.whole_numbers(columns["id"], "id", NO_ID, limits.TRACK_ID)
-    ltwh = np.column_stack([columns[side] for side in _BOX[2:]])
+    ltwh = np.column_stack([columns[side] for side in BOX[2:]])
     lines.check_sides(ltwh)
     if (loose := np.flatnonzero(track_id == NO_ID)).size:
         loose = loose[np.lexsort((*ltwh[loose].T, frame[loose]))]
         track_id[loose] = max(track_id.max(), 0) + 1 + np.arange(loose.size)
         labels.unnumbered = set(track_id[loose].tolist())
-        labels.notes.append(f"{loose.size:,} boxes have no id (-1), so each is a track of its own")
+        labels.notes.append(f"boxes without an id (-1), each made a track of its own: {loose.size:,}")
     unknown = np.full(len(frame), -1.0)
     score, visibility = columns.get("score", unknown), columns.get("visibility", unknown)
     boxes = Boxes.of(
@@ -73,10 +65,29 @@ def read_mot(
         label=lines.whole_numbers(columns["label"], "label", 0, 1) if "label" in columns else 0,
     )
     labels.boxes = lines.in_order(boxes, first_frame=1)
-    if class_names and "class" in columns:
-        numbers = lines.whole_numbers(columns["class"], "class", -1, len(class_names))
-        labels.classes = {int(track): class_names[k - 1] for track, k in zip(track_id, numbers, strict=True) if k > 0}
+    if "class" in columns and (rows.classes or class_names):
+        labels.classes = _classes(track_id, columns["class"], rows.classes, class_names, lines)
     return labels
+
+
+def _classes(
+    track_id: NDArray[np.int32], column: Floats, cells: Sequence[str], class_names: Sequence[str], lines: SourceLines
+) -> dict[int, str]:
+    """Each track's most frequent class. The column holds indices of `cells`, if there are any, or else numbers."""
+    if not cells:
+        indices, names = lines.whole_numbers(column, "class", -1, len(class_names)).clip(0), ["", *class_names]
+    else:
+        indices, names = column.astype(np.int32), [_class_name(cell, class_names) for cell in cells]
+        garbled = np.array([not name.isprintable() or "\N{REPLACEMENT CHARACTER}" in name for name in names])
+        lines.refuse(garbled[indices], "the class is not plain UTF-8 text. Save the file as CSV UTF-8", column)
+    votes = Counter(zip(track_id.tolist(), map(names.__getitem__, indices.tolist()), strict=True))
+    return {track: name for track, name in sorted(votes, key=lambda vote: (votes[vote], vote)) if name}
+
+
+def _class_name(cell: str, class_names: Sequence[str]) -> str:
+    """Empty for a number that `class_names` do not explain."""
+    number = re.fullmatch(r"(-?\d{1,9})([.,]0*)?", cell)
+    return dict(enumerate(class_names, 1)).get(int(number[1]), "") if number else " ".join(cell.split())
 
 
 def _named_columns(rows: Rows, lorft: bool) -> dict[str, Floats]:
@@ -86,16 +97,17 @@ def _named_columns(rows: Rows, lorft: bool) -> dict[str, Floats]:
         values = list(columns.values())
         if not 6 <= len(values) <= 10:
             raise FarlaneError(
-                f"{where}: it has {len(values)} values, but a row has 6 to 10, starting with {','.join(_BOX)}. "
+                f"{where}: it has {len(values)} values, but a row has 6 to 10, starting with {','.join(BOX)}. "
                 "If the numbers have decimal commas, separate them with semicolons."
             )
-        columns = dict(zip(_BOX + _further_names(values, lorft), values, strict=False))
-    for side, near, far in (("width", "left", "right"), ("height", "top", "bottom")):
-        if side not in columns and {near, far} <= columns.keys():
-            columns[side] = columns[far] - columns[near]
-    for name in (*_BOX, "label") if lorft else _BOX:
-        if name not in columns:
-            raise FarlaneError(f"{where}: there is no column '{name}'.")
+        columns = dict(zip(BOX + _further_names(values, lorft), values, strict=False))
+    for near, size, far, centre in AXES:
+        if size not in columns and {near, far} <= columns.keys():
+            columns[size] = columns[far] - columns[near]
+        elif near not in columns:
+            columns[near] = columns[centre] - columns[size] / 2
+    if lorft and "label" not in columns:
+        raise FarlaneError(f"{where}: there is no column 'label', which is the tenth in LoRFT.")
     if "score" in columns and not lorft:
         # Ground truth keeps its flag where results keep their score, and 0 means the same in both: ignore the row.
         columns.setdefault("flag", columns["score"])

@@ -1,7 +1,7 @@
 """Tables of numbers in text files, as programs write them and as spreadsheets save them."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from farlane.storage.boxes import Floats
 from farlane.storage.errors import FarlaneError
 from farlane.storage.formats import limits
+from farlane.storage.formats.headings import BOX, accepted, named_places, numbered_places
 from farlane.storage.formats.labels import NotLabels, SourceLines
 
 SEPARATORS = ";\t|, "
@@ -21,7 +22,6 @@ TITLE_LINES = 100
 LINES_AT_ONCE = 100_000
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _STARTS_AS_A_ROW = re.compile(r"\d+[,;\t]\s*-?\d")
-_HEADER_OF_PANDAS = re.compile(r"\W?0\W1\W2\W3\W4\W5(\W6(\W7(\W8(\W9)?)?)?)?\s*")
 _SURELY_DECIMAL = re.compile(r"[.,](?!\d{3}\b)|\b0[.,]|\d\d[.,]")
 _QUOTED_OR_COMMA = re.compile(r'"[^"\n]*"|,')
 _HEADER = re.compile(r"^\W*frame\w*\W+\w*id\b", re.IGNORECASE)
@@ -35,6 +35,8 @@ class Rows:
     lines: SourceLines
     unread: Sequence[str] = ()
     """The other headings."""
+    classes: Sequence[str] = ()
+    """The different cells under a heading for the class, which may be words. That column holds indices of these."""
 
 
 @dataclass(frozen=True)
@@ -44,26 +46,28 @@ class _Layout:
     width: int
     """The most cells that a row may have."""
     unread: Sequence[str] = ()
+    class_place: int | None = None
 
 
-def read_rows(path: Path, headings: Mapping[str, str]) -> Rows:
-    """`headings` gives the column's name for each heading, written in lower-case letters and digits only."""
+def read_rows(path: Path) -> Rows:
     limits.check_size(path, limits.LABEL_FILE_BYTES)
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         lines = _lines(file, path)
         above, first = _find_first_row(lines, path)
         if first is None:
             return Rows({}, SourceLines(path, np.empty(0, np.int64)))
-        layout = _layout(first, above, headings, path)
+        layout = _layout(first, above, path)
+        classes: dict[str, int] = {}
         lines, start, parts, marks = chain([first], lines), len(above) + 1, [], _DecimalMarks(path)
         while batch := list(islice(lines, LINES_AT_ONCE)):
-            parts.append(_parse(batch, start, layout, marks, path))
+            parts.append(_parse(batch, start, layout, marks, classes, path))
             start += len(batch)
             if start > limits.BOXES + TITLE_LINES:
                 raise FarlaneError(f"{path} has more than {limits.BOXES:,} rows, the limit for one clip.")
     marks.finish()
     values, numbers = map(np.concatenate, zip(*parts, strict=True))
-    return Rows(dict(zip(layout.columns, values.T, strict=True)), SourceLines(path, numbers), layout.unread)
+    names = [*layout.columns, *(["class"] if classes else [])]
+    return Rows(dict(zip(names, values.T, strict=True)), SourceLines(path, numbers), layout.unread, list(classes))
 
 
 def _lines(file: TextIO, path: Path) -> Iterator[str]:
@@ -99,8 +103,9 @@ def _find_first_row(lines: Iterator[str], path: Path) -> tuple[list[str], str | 
     for number, line in enumerate(islice(lines, TITLE_LINES), 1):
         if "\0" in line:
             raise FarlaneError(f"{path} is not UTF-8 text. In a spreadsheet, save it as CSV UTF-8.")
-        if not (line.startswith("#") or _HEADER_OF_PANDAS.fullmatch(line)):
-            if _separator(line):
+        separator = _separator(line)
+        if not (line.startswith("#") or (separator and _counts_columns(_cells(line, separator)))):
+            if separator:
                 return above, line
             if _STARTS_AS_A_ROW.match(line):
                 raise FarlaneError(f"{path}, line {number}: expected numbers such as frame,id,left,top,width,height.")
@@ -111,21 +116,33 @@ def _find_first_row(lines: Iterator[str], path: Path) -> tuple[list[str], str | 
     return above, None
 
 
-def _layout(first: str, above: list[str], headings: Mapping[str, str], path: Path) -> _Layout:
+def _counts_columns(cells: list[str]) -> bool:
+    """Whether numbers are pandas' header. From 1 they would be a row, since frames start there."""
+    return any(cells[place] == "0" for place in numbered_places(cells))
+
+
+def _layout(first: str, above: list[str], path: Path) -> _Layout:
+    """By the nearest known header, else by position, but never under names that might mean another order."""
     separator = _separator(first) or ","
-    for number, line in reversed(list(enumerate(above, 1))):
-        cells = _cells(line.lstrip("# "), separator)
-        words = [re.sub(r"\(.*\)|\[.*\]|[^a-z0-9]", "", cell.lower()) for cell in cells]
-        if sum(word in headings for word in words) >= 3:
-            for word in {word for word in words if word in headings and words.count(word) > 1}:
-                raise FarlaneError(f"{path}, line {number}: two columns are headed '{word}'.")
-            # The first spelling counts: MOT's own header has bb_left, and then an x that is a place in the world.
-            columns = {headings[word]: place for place, word in reversed(list(enumerate(words))) if word in headings}
-            unread = [cell for place, cell in enumerate(cells) if cell and place not in columns.values()]
-            return _Layout(separator, dict(sorted(columns.items(), key=lambda item: item[1])), len(cells), unread)
     filled = [place for place, cell in enumerate(_cells(first, separator)) if cell]
-    places = range(filled[0], filled[-1] + 1)
-    return _Layout(separator, {str(column): place for column, place in enumerate(places)}, places.stop)
+    places, unknown = list(range(filled[0], filled[-1] + 1)), []
+    for number, line in reversed(list(enumerate(above, 1))):
+        cells, where = _cells(line.lstrip("# "), separator), f"{path}, line {number}"
+        if columns := named_places(cells, where):
+            unread = [cell for place, cell in enumerate(cells) if cell and place not in columns.values()]
+            class_place = columns.pop("class", None)
+            return _Layout(separator, columns, len(cells), unread, class_place)
+        names = sum(map(bool, cells))
+        if numbered := numbered_places(cells):
+            places = numbered
+        elif names == len(filled) or (names >= len(BOX) and separator != " "):
+            unknown.append(where)
+    if unknown:
+        raise FarlaneError(
+            f"{unknown[0]}: these headings are not understood. Rename them, or delete the line if the columns start "
+            f"with {','.join(BOX)}. {accepted()}"
+        )
+    return _Layout(separator, {str(column): place for column, place in enumerate(places)}, places[-1] + 1)
 
 
 class _DecimalMarks:
@@ -157,9 +174,9 @@ class _DecimalMarks:
 
 
 def _parse(
-    batch: list[str], start: int, layout: _Layout, marks: _DecimalMarks, path: Path
+    batch: list[str], start: int, layout: _Layout, marks: _DecimalMarks, classes: dict[str, int], path: Path
 ) -> tuple[Floats, NDArray[np.int64]]:
-    """The values and line numbers of some lines."""
+    """The values and line numbers of some lines. The class comes last, as its index in `classes`, which grows."""
     text = "".join(batch)
     if layout.separator == "," and '"' in text:  # Commas in quotes are decimal ones, as they are between semicolons.
         text = _QUOTED_OR_COMMA.sub(lambda found: ";" if found[0] == "," else found[0], text)
@@ -168,8 +185,12 @@ def _parse(
     lines = [line.rstrip(blank) for line in _plain(text, layout.separator).split("\n")]
     numbers = np.flatnonzero([line[:1] not in ("", "#") for line in lines])
     if not len(numbers):
-        return np.empty((0, len(layout.columns))), numbers
+        return np.empty((0, len(layout.columns) + (layout.class_place is not None))), numbers
     lines, numbers = [lines[row] for row in numbers.tolist()], numbers + start
+    indices = []
+    if (place := layout.class_place) is not None:
+        cells = ("".join(_cells(line, layout.separator)[place : place + 1]) for line in lines)
+        indices = [classes.setdefault(cell, len(classes)) for cell in cells]
     if layout.separator != ",":
         marks.watch(lines, numbers, layout)
         lines = [line.replace(",", ".") for line in lines]
@@ -180,7 +201,7 @@ def _parse(
         values = np.loadtxt(lines, delimiter=delimiter, usecols=None if every_cell else places, ndmin=2, comments=None)
         widest = values.shape[1] if every_cell else max(len(line.split(delimiter)) for line in lines)
         if values.shape[1] == len(places) and widest <= layout.width and np.isfinite(values).all():
-            return values, numbers
+            return np.column_stack([values, indices]) if indices else values, numbers
     except ValueError:
         pass
     faults = (
@@ -194,7 +215,7 @@ def _parse(
 def _fault(line: str, layout: _Layout) -> str | None:
     cells = _cells(line, layout.separator)
     if not max(layout.columns.values()) < len(cells) <= layout.width:
-        return f"it has {len(cells)} values, but the first row has {layout.width}"
+        return f"it has {len(cells)} value{'s' * (len(cells) != 1)}, but the first row has {layout.width}"
     for place in layout.columns.values():
         if not cells[place]:
             return f"column {place + 1} is empty"

@@ -38,6 +38,13 @@ def read_split(path: Path) -> dict[str, str]:
     return splits
 
 
+def read_given_split(path: Path | str) -> dict[str, str]:
+    """For a file that a user named in order to set splits, so that one without any is a mistake."""
+    if not (splits := read_split(Path(path).expanduser())):
+        raise FarlaneError(f"{path} puts no scene in train, val or test.")
+    return splits
+
+
 def scenes_by_split(splits: Mapping[str, str]) -> dict[str, list[str]]:
     return {split: sorted(scene for scene in splits if splits[scene] == split) for split in SPLITS}
 

@@ -70,7 +70,7 @@ def test_another_view_needs_a_new_map():
     other = clip.truth.with_columns(ltwh=mirrored)
     fits = fit_map(clip.scene_map, other)
     assert [(fit.status, fit.transform) for fit in fits] == [("needs_new_map", MapFit().transform)]
-    assert len(boxes_on_map(other, fits)) == 0
+    assert boxes_on_map(other, fits) == other
 
 
 def test_a_turn_to_another_view_within_a_clip_spoils_only_the_rest_of_it():

@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 
 from farlane.pipeline.video import FrameIndex, Video, find_videos
+from farlane.pipeline.video_pictures import GAPS
+from farlane.pipeline.video_stream import DAMAGED
 from farlane.pipeline.video_time import Clock
 from farlane.storage.errors import FarlaneError
 from support.recorders import grainy, number_in, painted, record, record_dav
@@ -168,7 +170,7 @@ def test_case_4_a_lost_packet_is_reported(tmp_path):
     pictures = decode(video)
     assert len(pictures) == 59
     assert video.index.time_s[30] == pytest.approx(31 / 25)
-    assert "damaged" in video.problems[0]
+    assert "Damaged" in video.problems[0]
     assert_reachable(video, pictures)
 
 
@@ -222,7 +224,7 @@ def test_a_change_of_size_midway_is_scaled_to_the_first(tmp_path):
     pictures = decode(video)
     assert {picture.shape for picture in pictures} == {(video.height_px, video.width_px, 3)}
     assert [number_in(picture) for picture in pictures] == [*range(30)] * 2
-    assert "30 frames of another size" in video.problems[0]
+    assert video.problems[0] == "Frames of another size, scaled to that of the first: 30."
 
 
 @pytest.mark.parametrize("name", ["{}.png", "frame_{:05}.JPG", "img1/{:06}.jpg"])
@@ -238,12 +240,30 @@ def test_numbered_pictures_are_a_recording(tmp_path, name):
     pictures = decode(video)
     assert [number_in(picture) for picture in pictures] == numbers
     assert video.index.time_s == pytest.approx((np.array(numbers) - 7) / 10)
-    assert video.fps_assumed and "1 damaged" in video.problems[0]
+    assert video.fps_assumed and {f"{DAMAGED}: 1.", f"{GAPS}: 1."} <= set(video.problems)
     assert assert_reachable(video, pictures) == 0
     assert Video(shutil.copytree(folder, tmp_path / "copy")).fingerprint == video.fingerprint
     (folder / "seqinfo.ini").write_text("[Sequence]\nframeRate=30\n")
     stated = Video(folder, 10)
     assert ([frame.time_s for frame in stated.frames()][1], stated.fps_assumed) == (pytest.approx(1 / 30), False)
+
+
+@pytest.mark.parametrize(
+    ("name", "numbers", "ticks"),
+    [
+        ("20240501_{}.png", [125955, 125957, 125959, 130001, 130003], [0, 1, 2, 3, 4]),
+        ("20240501_{}.png", [120057, 120058, 120059, 120101, 120102], [0, 1, 2, 4, 5]),
+        ("cam_{}.png", [120057, 120058, 120059, 120100, 120101], [0, 1, 2, 3, 4]),
+        ("{:06}.png", [0, 50, 100, 150, 200], [0, 1, 2, 3, 4]),
+        ("{:06}.png", [48, 49, 50, 100, 101], [0, 1, 2, 52, 53]),
+    ],
+)
+def test_pictures_named_by_the_clock_have_no_false_gaps_and_true_ones_are_told(tmp_path, name, numbers, ticks):
+    for number in numbers:
+        cv2.imwrite(str(tmp_path / name.format(number)), painted(0))
+    video = Video(tmp_path, 1)
+    assert [frame.time_s for frame in video.frames()] == ticks
+    assert (f"{GAPS}: 1." in video.problems) == (ticks[-1] > 4)
 
 
 def test_only_recordings_and_files_named_like_them_are_found(tmp_path):

@@ -80,7 +80,7 @@ def _report_import(result: "Imported", verified: bool) -> None:
         say("Text rows were read with frames from 1, and pixels were not shifted.")
     if not result.changed_anything:
         say("Nothing changed: the workspace has all this already.")
-    elif not verified:
+    elif not verified and (tracks or result.maps):
         say("What is new waits for `farlane review`. To trust it as it is, import it again with --verified.")
 
 
@@ -107,12 +107,10 @@ def export(
     """Write the verified tracks as a release, or in another tool's format."""
     from farlane.pipeline.exchange.export import export_release
     from farlane.pipeline.exchange.label_export import export_labels
-    from farlane.storage.formats.splits import read_split
+    from farlane.storage.formats.splits import read_given_split
     from farlane.storage.workspace import Workspace
 
-    opened, given = Workspace(workspace), read_split(split) if split else None
-    if split and not given:
-        raise FarlaneError(f"{split} puts no scene in train, val or test.")
+    opened, given = Workspace(workspace), read_given_split(split) if split else None
     if format == "parquet":
         if only or unreviewed:
             raise FarlaneError("A release holds all verified tracks and no others. Choose --format lorft, mot or cvat.")

@@ -126,5 +126,10 @@ def _describe(scene: str, survey: "MapSurvey", picture: Path) -> None:
         for clip, fits in survey.fits
         for fit in fits
     )
-    if any(fit.status == "needs_new_map" for _, fits in survey.fits for fit in fits):
+    if check.wrong_way:
+        say("Wrong-way tracks are red. If they fill a zone, turn its direction in `farlane review` or in your file.")
+    unfit = [any(fit.status == "needs_new_map" for fit in fits) for _, fits in survey.fits]
+    if unfit and all(unfit):
+        say("The map fits no whole clip. Correct it, or get another with `farlane map propose SCENE`.")
+    elif any(unfit):
         say("`farlane map detach SCENE CLIP...` gives clips that need a new map a scene of their own.")

@@ -4,6 +4,7 @@ from zipfile import ZipFile
 import pytest
 
 from farlane.pipeline.exchange.importing import import_labels
+from farlane.pipeline.maps.scene import detach_clips
 from farlane.storage.boxes import Boxes, Origin
 from farlane.storage.errors import FarlaneError
 from farlane.storage.formats import limits
@@ -167,6 +168,36 @@ def test_labels_that_cannot_be_of_the_video_are_refused(workspace, tmp_path):
         import_labels(workspace, write_rows(tmp_path / "clip.txt", receding(1)))
     with pytest.raises(FarlaneError, match="for a 352x288 picture, but a13/clip is 704x288"):
         import_labels(workspace, write_cvat_xml(tmp_path / "clip.xml", ""))
+
+
+def test_boxes_beside_the_picture_are_refused_but_may_overhang_it(workspace, tmp_path):
+    add_truth(workspace, "a13", "clip", Boxes.empty(), fingerprint="f", frame_count=100)
+    with pytest.raises(FarlaneError, match=r"50% of the boxes lie wholly outside the 352x288 .* another size"):
+        import_labels(workspace, write_rows(tmp_path / "clip.txt", receding(1), receding(2, left=900)))
+    with pytest.raises(FarlaneError, match="not fractions"):
+        import_labels(workspace, write_rows(tmp_path / "clip.txt", receding(1).with_columns(ltwh=0.25)))
+    stray = receding(3, [0], left=900)
+    import_labels(workspace, write_rows(tmp_path / "clip.txt", receding(1, left=-2), receding(2, left=350), stray))
+    import_labels(workspace, path := write_rows(tmp_path / "a40/no-video.txt", receding(1)))
+    with pytest.raises(FarlaneError, match=r"outside the 100x100 .* --size"):
+        import_labels(workspace, path, size_px=(100, 100))
+
+
+@pytest.mark.parametrize("path", ["in", "in/a13", "in/a13/b.txt"])
+def test_labels_follow_a_clip_that_was_detached(workspace, tmp_path, path):
+    for name in "ab":
+        add_truth(workspace, "a13", name, receding(1))
+    write_rows(tmp_path / "in/a13/b.txt", receding(1))
+    detach_clips(workspace, "a13", ["b"])
+    assert import_labels(workspace, tmp_path / path).clips[0].outcome == {"unchanged": 1}
+    assert list(clips_of(workspace)) == ["a13/a", "a13 (view 2)/b"]
+
+
+def test_a_replacing_import_says_that_candidates_which_the_file_lacks_stay(workspace, tmp_path):
+    add_truth(workspace, "a13", "clip", Boxes.concat([receding(1), receding(2)]))
+    (note,) = import_labels(workspace, write_rows(tmp_path / "a13/clip.txt", receding(1)), replace=True).notes
+    assert "stay in the queue (1)" in note
+    assert states(workspace) == {1: State.CANDIDATE, 2: State.CANDIDATE}
 
 
 def labelme(path, *shapes, size=(352, 288)):

@@ -4,6 +4,7 @@ import os
 import shutil
 from fractions import Fraction
 
+import cv2
 import numpy as np
 import pytest
 
@@ -22,6 +23,12 @@ def ingest(workspace, folder, **options):
         os.utime(path, (1e9, 1e9))  # or the ingest would wait to see whether it is still being written
     results = ingest_folder(workspace, folder, TrackingOptions(detector="motion", **options))
     return {f"{result.scene}/{result.clip}": result for result in results}
+
+
+def in_the_picture(frames):
+    """Test recordings have half the usual size."""
+    track = receding(700, range(frames), left=20)
+    return track.with_columns(ltwh=track.ltwh / 2)
 
 
 def test_case_8_odd_names_namesakes_and_copies(workspace, tmp_path):
@@ -55,6 +62,22 @@ def test_case_9_bad_files_are_named_and_the_batch_goes_on(workspace, tmp_path):
 
 
 @pytest.mark.parametrize("labels_first", [True, False])
+def test_labels_meet_the_picture_folders_beside_them(workspace, tmp_path, labels_first):
+    folder = tmp_path / "in"
+    layouts = {"seq/img1": "seq/gt/gt.txt", "camA": "camA.txt", "camB": "camB/gt.txt", "a13/day": "a13/day/gt/gt.txt"}
+    for first, (pictures, labels) in enumerate(layouts.items()):
+        write_rows(folder / labels, in_the_picture(5))
+        (folder / pictures).mkdir(exist_ok=True)
+        for number in range(5):
+            cv2.imwrite(str(folder / pictures / f"{number}.png"), painted(first + number))
+    steps = [lambda: ingest(workspace, folder), lambda: import_labels(workspace, folder)]
+    for step in steps[::-1] if labels_first else steps:
+        step()
+    met = {key: bool(clip.fingerprint and clip.provenance["imports"]) for key, clip in clips_of(workspace).items()}
+    assert met == dict.fromkeys(["a13/day", "camA/camA", "camB/camB", "seq/seq"], True)
+
+
+@pytest.mark.parametrize("labels_first", [True, False])
 @pytest.mark.parametrize(
     ("name", "ticks", "rate"),
     [("clip.mp4", range(30), Fraction(30000, 1001)), ("clip.ts", [*range(15), *range(15, 45, 2)], Fraction(25, 2))],
@@ -63,7 +86,7 @@ def test_cases_1_and_3_one_numbering_and_true_times_in_page_and_release(
     workspace, tmp_path, labels_first, name, ticks, rate
 ):
     record(tmp_path / "videos/a13" / name, ticks, rate=rate, sound_s=5)
-    labels = write_rows(tmp_path / "labels/a13/clip.txt", receding(700, range(30), left=20))
+    labels = write_rows(tmp_path / "labels/a13/clip.txt", in_the_picture(30))
     steps = [lambda: ingest(workspace, tmp_path / "videos"), lambda: import_labels(workspace, labels, verified=True)]
     for step in steps[::-1] if labels_first else steps:
         step()

@@ -14,7 +14,9 @@ from hypothesis import strategies as st
 from farlane.pipeline.exchange.checks import check_release
 from farlane.pipeline.exchange.comparing import ClipChange, compare_releases
 from farlane.pipeline.exchange.export import export_release
+from farlane.pipeline.exchange.importing import import_labels
 from farlane.pipeline.exchange.splitting import deal
+from farlane.pipeline.maps.scene import detach_clips
 from farlane.storage.boxes import Boxes
 from farlane.storage.clips import background_key
 from farlane.storage.errors import FarlaneError
@@ -23,7 +25,7 @@ from farlane.storage.scene_map import MapFit
 from farlane.storage.scenes import save_map
 from farlane.storage.tables import State, clips, tracks
 from farlane.storage.workspace import Workspace
-from support.labels import receding, review, straight_map
+from support.labels import receding, review, straight_map, write_rows
 from support.releases import make_release
 from support.simulated import add_truth, simulated
 
@@ -49,12 +51,42 @@ def test_a_release_holds_verified_tracks_and_says_what_it_left_out(workspace):
     assert (exported.clips, exported.tracks, exported.boxes, exported.usable_tracks) == (1, 2, 270, 1)
     assert exported.left_out[:2] == ["Tracks not reviewed yet: 2.", "Clips without a verified track (1): a40/clip."]
     assert "Maps of a13: none is approved" in exported.left_out[2]
+    assert "farlane map approve" in exported.left_out[2]
+    assert "![A sample of the tracks]" in Path(exported.location, "README.md").read_text()
     assert "provisionally" in exported.notes[0]
     table = pd.read_parquet(Path(exported.location) / "boxes.parquet")
     assert table[["scene", "clip", "split", "origin"]].drop_duplicates().values.tolist() == [
         ["a13", "clip", "train", "imported"]
     ]
     assert check_release(exported.location).errors == []
+
+
+def test_paths_may_be_text_and_a_misspelt_split_is_an_error(tmp_path):
+    folder, labels = str(tmp_path / "work"), str(write_rows(tmp_path / "a13/clip.txt", receding(1)))
+    (tmp_path / "split.csv").write_text("a13,val\n")
+    import_labels(folder, labels, verified=True)
+    release = open_release(export_release(folder, str(tmp_path / "out"), split=str(tmp_path / "split.csv")).location)
+    assert (len(release.boxes_of("val")), len(release.boxes_of("test"))) == (10, 0)
+    with pytest.raises(FarlaneError, match="The splits are train, val, test"):
+        release.boxes_of("validation")
+
+
+def test_labels_are_not_released_with_a_smaller_video_that_came_after_them(workspace):
+    add(workspace, "a13", width_px=64, height_px=48)
+    with pytest.raises(FarlaneError, match="wholly outside the 64x48 picture"):
+        export_release(workspace)
+
+
+def test_a_detached_view_stays_in_its_camera_s_split(workspace):
+    add(workspace, "a", "b", "c", "d")
+    add_truth(workspace, "a", "turned", receding(1), State.VERIFIED)
+    view = detach_clips(workspace, "a", ["turned"])
+    given = [{"split": {scene: split}} for scene, split in (("a", "val"), (view, "test"), ("a", "train"))]
+    for options in ({}, {"resplit": True}, *given, given[1] | {"resplit": True}):
+        splits = splits_of(workspace, **options)
+        assert splits["a"] == splits[view] and options.get("split", {}).items() <= splits.items()
+    with pytest.raises(FarlaneError, match="views of one camera"):
+        splits_of(workspace, split={"a": "train", view: "test"})
 
 
 def test_nothing_verified_is_an_error(workspace):

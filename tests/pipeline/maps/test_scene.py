@@ -1,3 +1,4 @@
+import cv2
 import pytest
 
 from farlane.demo.simulator import CameraMove
@@ -69,6 +70,19 @@ def test_clips_from_a_turned_camera_get_a_map_of_their_own_and_keep_their_split(
     assert detach_clips(workspace, "north (view 2)", ["c"]) == "north (view 3)"
     with workspace.reading() as db:
         assert [scene.split for scene in db.execute(scenes.select())] == ["test"] * 3
+
+
+def test_a_map_with_swapped_directions_shows_its_wrong_way_tracks(workspace, farlane, tmp_path):
+    truth, right = simulated().truth, simulated().scene_map
+    add_truth(workspace, "north", "a", truth)
+    zones = [zone.model_copy(update={"direction": -zone.direction}) for zone in right.zones]
+    with workspace.writing() as db:
+        save_map(db, 1, right.model_copy(update={"zones": zones}))
+    assert len(survey_map(workspace, "north").check.wrong_way) > len(set(truth.track_id)) / 2
+    shown = farlane("map", "show", "-w", workspace.folder, cwd=tmp_path).stdout
+    assert "turn its direction" in shown and "detach" not in shown
+    blue, green, red = cv2.imread(str(tmp_path / "maps/north.png")).astype(int).T
+    assert ((red > 2 * green) & (red > 2 * blue)).sum() > 1000
 
 
 def test_propose_show_and_approve_by_command(workspace, farlane, tmp_path):

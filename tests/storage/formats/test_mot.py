@@ -28,6 +28,9 @@ SAVED = {
     "spaces after commas": CLEAN.replace(",", ", "),
     "header": HEADER + CLEAN,
     "header of pandas": "0,1,2,3,4,5,6,7,8,9\n" + CLEAN,
+    "header and index of pandas": ",0,1,2,3,4,5,6,7,8,9\n" + each_line(lambda line: f"5,{line}"),
+    "header of R": ",".join(f"V{number}" for number in range(1, 11)) + "\n" + CLEAN,
+    "title without a header": "A13 east, camera 2, 2024-05-17\n" + CLEAN,
     "index of pandas": f",{HEADER}" + each_line(lambda line: f"5,{line}"),
     "title": "sep=;\nA13 east, 2024-05-17;;;\n;;;\n" + european(HEADER.upper() + CLEAN),
     "other order of columns": each_line(lambda line: ",".join(line.split(",")[::-1]), HEADER + CLEAN),
@@ -60,17 +63,36 @@ def test_a_file_from_a_spreadsheet_reads_as_the_clean_one(tmp_path, monkeypatch,
 
 def test_mot_s_own_header_has_a_second_x_and_y(tmp_path):
     labels = read(tmp_path, "frame,id,bb_left,bb_top,bb_width,bb_height,conf,x,y,z\n1,1,10,20,5,8,0.5,-1,-1,-1\n")
-    assert (labels.boxes.ltwh.tolist(), labels.notes) == ([[10, 20, 5, 8]], ["columns x, y, z were passed over"])
+    assert (labels.boxes.ltwh.tolist(), labels.notes) == ([[10, 20, 5, 8]], ["columns passed over: x, y, z"])
 
 
-def test_corners_under_a_header_become_sizes(tmp_path):
-    assert read(tmp_path, "frame,id,x1,y1,x2,y2\n1,1,10,20,15,28\n").boxes.ltwh.tolist() == [[10, 20, 5, 8]]
+@pytest.mark.parametrize(
+    "text",
+    [
+        "frame,id,x1,y1,x2,y2\n1,7,10,20,15,28\n",
+        "frame,id,x_center,y_center,box_w,box_h\n1,7,12.5,24,5,8\n",
+        "vehicle,frame_no,bbox_x,bbox_y,bbox_w,bbox_h\n7,1,10,20,5,8\n",
+        "vehicle,x,y,frame,track_id,left,top,w,h\n3,0,0,1,7,10,20,5,8\n",
+    ],
+)
+def test_a_header_says_what_the_columns_are(tmp_path, text):
+    boxes = read(tmp_path, text).boxes
+    assert (boxes.frame.tolist(), boxes.track_id.tolist(), boxes.ltwh.tolist()) == ([0], [7], [[10, 20, 5, 8]])
+
+
+@pytest.mark.parametrize("heading", ["class", "Vehicle class"])
+def test_a_track_takes_the_class_that_most_of_its_rows_name(tmp_path, monkeypatch, heading):
+    monkeypatch.setattr(rows, "LINES_AT_ONCE", 2)
+    cells = ["1,1,car", "2,1,car", "3,1,bus", '1,2,"van, white"', "1,3,", "1,4,2"]
+    text = f"frame,id,{heading},left,top,width,height\n" + "".join(f"{cell},0,0,5,5\n" for cell in cells)
+    assert read(tmp_path, text).classes == {1: "car", 2: "van, white"}
+    assert read(tmp_path, text, class_names=["car", "lorry"]).classes[4] == "lorry"
 
 
 def test_columns_7_to_10_of_ground_truth_and_results(tmp_path):
     truth = read(tmp_path, "1,1,0,0,5,5,1,2,0.1\n1,2,9,9,5,5,0,1,1\n2,1,0,0,5,5,1,2,1\n", class_names=["car", "bus"])
     assert (truth.boxes.occluded.tolist(), truth.classes) == ([True, False], {1: "bus"})
-    assert "1 rows are flagged 0" in truth.notes[0]
+    assert "flagged 0 (ignore): 1" in truth.notes[0]
     result = read(tmp_path, "1,1,0,0,5,5,0.75,-1,-1,-1\n2,1,0,0,5,5,-1,-1,-1,-1\n").boxes
     assert (result.score.tolist(), result.label.tolist(), result.occluded.any()) == ([0.75, 1], [0, 0], False)
 
@@ -78,7 +100,7 @@ def test_columns_7_to_10_of_ground_truth_and_results(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("title\n\n1,1,0,0,5,5\n0,1,0,0,5,5\n", "line 4: frame 0 is below 1"),
+        ("title\n\n1,1,0,0,5,5\n0,1,0,0,5,5\n", "line 4: frame 0 is below 1.*add 1 to every frame"),
         ("3,1,0,0,5,5\n2,1,0,0,5,5\n3,1,9,9,5,5\n", "line 3: id 1 appears twice in frame 3; the other is on line 1"),
         ("1,1,abc,0,5,5\n2,1,0,0,5,5\n", "line 1: 'abc' in column 3 is not a number"),
         ("1,1,,,,\n2,1,0,0,5,5\n", "line 1"),
@@ -96,7 +118,12 @@ def test_columns_7_to_10_of_ground_truth_and_results(tmp_path):
         ("1,1,1e300,0,5,5\n", "line 1: left 1e.300 is no place"),
         ("1,4000000000,0,0,5,5\n", "line 1: id 4000000000 is above the limit"),
         ("1,1,0,0,5,5,1,1,1,0\n2,1,0,0,5,5,1,1,1,2\n", "line 2: label 2"),
-        ("frame,x,y,w,h\n1,0,0,5,5\n", "line 2: there is no column 'id'"),
+        ("frame,x,y,w,h\n1,0,0,5,5\n", "line 1: there is no column 'id'.*track_id"),
+        ("Titel\nSpur;Bild;Links;Oben;Breite;Höhe\n\n7;1;0;0;5;5\n", "line 2: these headings are not.*frame_no"),
+        (",Spur,Bild,Links,Oben,Breite,Höhe\n1,7,1,0,0,5,5\n", "line 1: these headings are not"),
+        ("# Spur Bild Links Oben Breite Höhe\n7 1 0 0 5 5\n", "line 1: these headings are not"),
+        ("frame,id,x,y,w,h,class\n1,1,0,0,5,5,Anhänger\n".encode("cp1252"), "line 2: the class is not plain UTF-8"),
+        ("1,1,0,0,5,5,0,-1,-1,-1\n", "every row has 0 as its flag"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         ("1," * 10_000, "a line of over 10,000 characters"),
     ],
