@@ -92,7 +92,7 @@ def _size_jump(boxes: Boxes, view: View) -> Iterator[Suspicion]:
     if len(boxes) > 3:
         bulk = median_filter(np.log(sizes(boxes.ltwh) / view.size_at(feet(boxes.ltwh))), 3, mode="nearest")
         jumps = np.abs(bulk[2:] - bulk[:-2])
-        yield _ramp(jumps.max(), 0.15, 0.7) * 0.6, f"jump in size near frame {boxes.frame[jumps.argmax() + 1]}"
+        yield _ramp(jumps.max(), 0.15, 0.55) * 0.6, f"jump in size near frame {boxes.frame[jumps.argmax() + 1]}"
 
 
 def _against_flow(tracklet: Tracklet, flow: Flow, view: View) -> Iterator[Suspicion]:
