@@ -9,13 +9,13 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from farlane.annotation_tools.footage import Footage
-from farlane.annotation_tools.refusals import Conflict
-from farlane.annotation_tools.views import ALIVE, Json
-from farlane.model.map_fit import fit_map, fitted_map
+from farlane.annotation_tools.refusals import Conflict, NotFound
+from farlane.annotation_tools.views import ALIVE, Json, path_of
+from farlane.model.map_fit import boxes_on_map, fit_map, fit_numbers, fitted_map
 from farlane.pipeline.maps.checks import centreline, check_map
 from farlane.storage.boxes import Boxes
 from farlane.storage.clips import Clip
-from farlane.storage.scene_map import Polyline, SceneMap, Zone
+from farlane.storage.scene_map import MapFit, Polyline, SceneMap, Zone
 from farlane.storage.scenes import StoredMap, latest_map
 from farlane.storage.tables import maps, tracks
 from farlane.storage.tracks import read_boxes
@@ -47,6 +47,10 @@ def sample_tracks(db: sa.Connection, footage: Footage, clip: Clip) -> Boxes:
     return read_boxes(footage.workspace.store, db.execute(tracks.select().where(tracks.c.id.in_(chosen))))
 
 
+def _fits(scene_map: SceneMap, clip: Clip, boxes: Boxes) -> list[MapFit]:
+    return fit_map(scene_map, boxes, clip.provenance.get("camera_moves", []), (clip.width_px, clip.height_px))
+
+
 def laid_over(scene_map: SceneMap, clip: Clip, boxes: Boxes) -> list[Json]:
     """The map in the clip's own pixels, once for each position of the camera."""
     return [
@@ -58,8 +62,35 @@ def laid_over(scene_map: SceneMap, clip: Clip, boxes: Boxes) -> list[Json]:
                 for zone in fitted_map(scene_map, fit).zones
             ],
         }
-        for fit in fit_map(scene_map, boxes, clip.provenance.get("camera_moves", []), (clip.width_px, clip.height_px))
+        for fit in _fits(scene_map, clip, boxes)
     ]
+
+
+def backdrop_view(stored: StoredMap | None, clip: Clip, boxes: Boxes) -> Json:
+    """The tracks to draw a map over. Those of a moved camera lie where the map's camera would have seen them.
+
+    `aligned` is then the map's version and size, and the transform that the clip's background has to undo.
+    """
+    aligned = None
+    if stored and len(boxes):
+        fits = _fits(stored.map, clip, boxes)
+        # However far a draft strays from the tracks that it was drawn over, their camera has not moved.
+        is_origin = len(fits) == 1 and stored.map.provenance.get("clip_id") == clip.id
+        usable = [fit for fit in fits if fit.status != "needs_new_map"]
+        if not is_origin and any(fit.transform != MapFit().transform for fit in usable):
+            boxes = boxes_on_map(boxes, fits)
+            commonest = fits[np.bincount(fit_numbers(fits, boxes.frame), minlength=1).argmax()]
+            aligned = {"version": stored.version, "size_px": stored.map.size_px, "transform": commonest.transform}
+    paths = [{"number": int(track.track_id[0]), "points": path_of(track)} for track in boxes.tracks()]
+    return {"paths": paths, "aligned": aligned}
+
+
+def aligned_tracks(db: sa.Connection, clip: Clip, boxes: Boxes, version: int) -> Boxes:
+    """As `backdrop_view` placed them for this version of the map, so that they stay still while it is redrawn."""
+    body = db.scalar(sa.select(maps.c.body).where(maps.c.scene_id == clip.scene_id, maps.c.version == version))
+    if body is None:
+        raise NotFound(f"The map of {clip.scene} has no version {version}.")
+    return boxes_on_map(boxes, _fits(SceneMap.model_validate_json(body), clip, boxes))
 
 
 def simplified(line: Polyline) -> list[list[float]]:
@@ -82,10 +113,13 @@ def map_view(db: sa.Connection, scene_id: int, version: int | None) -> Json:
     return about | {"zones": zones, "source": scene_map.source, "clip_id": scene_map.provenance.get("clip_id")}
 
 
-def drawn_map(zones: list[DrawnZone], clip: Clip, earlier: StoredMap | None) -> SceneMap:
-    """It keeps the record of where the earlier version came from, since it was started from that."""
+def drawn_map(zones: list[DrawnZone], clip: Clip, earlier: StoredMap | None, *, aligned: bool) -> SceneMap:
+    """It keeps the record of where the earlier version came from, since it was started from that.
+
+    Drawn over an `aligned` clip, it is still in the pixels of the clip that the earlier one was made for.
+    """
     start = earlier.map.model_dump(exclude={"zones"}) if earlier else {"size_px": (clip.width_px, clip.height_px)}
-    provenance = (earlier.map.provenance if earlier else {}) | {"clip_id": clip.id}
+    provenance = (earlier.map.provenance if earlier else {}) | ({} if aligned else {"clip_id": clip.id})
     drawn = {"zones": [zone.zone() for zone in zones], "source": "drawn", "provenance": provenance}
     return SceneMap.model_validate(start | drawn)
 

@@ -28,16 +28,16 @@ export const scene = {
 
 /** With a margin, since boundaries run to the picture's edge and beyond. */
 export function fitMap() {
-  if (!drawing.clip) return;
-  view.fit(drawing.clip.width_px, drawing.clip.height_px);
+  if (!scene.background) return;
+  view.fit(scene.background.width, scene.background.height);
   view.zoom *= 0.94;
   drawMap();
 }
 
 export function drawMap() {
-  const { clip, zones, check } = drawing;
-  if (!clip) return;
-  view.picture(scene.background, clip.width_px, clip.height_px, true);
+  const [{ zones, check }, { background }] = [drawing, scene];
+  if (!background) return;
+  view.picture(background, background.width, background.height, true);
   const among = (/** @type {number[][]=} */ tracks, number = 0) => tracks?.some(([, id]) => id === number);
   for (const { number, points } of scene.paths) {
     const fault = among(check?.off_map, number) ? "#ff5050" : among(check?.wrong_way, number) && "#f5b544";

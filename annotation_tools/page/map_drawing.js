@@ -13,6 +13,8 @@ class Drawing {
   sceneId = 0;
   /** @type {Clip | null} */
   clip = null;
+  /** The version of the map into whose pixels the clip has been moved, if it has. @type {number | null} */
+  alignedTo = null;
   /** @type {Zone[]} */
   zones = [];
   /** The newest version on the server. @type {MapVersion} */
@@ -25,11 +27,11 @@ class Drawing {
   #undone = [];
   #saving = Promise.resolve();
 
-  /** @param {number} sceneId @param {Clip} clip */
-  async open(sceneId, clip) {
+  /** @param {number} sceneId @param {Clip} clip @param {number | null} alignedTo */
+  async open(sceneId, clip, alignedTo) {
     await this.#saving;
     this.stored = await get(`/scenes/${sceneId}/map`);
-    Object.assign(this, { sceneId, clip, zones: this.stored.zones, unsaved: false, check: null });
+    Object.assign(this, { sceneId, clip, alignedTo, zones: this.stored.zones, unsaved: false, check: null });
     this.#undone = [];
     this.changed();
   }
@@ -82,7 +84,7 @@ class Drawing {
   }
 
   get #body() {
-    return { version: this.stored.version, zones: this.zones };
+    return { version: this.stored.version, zones: this.zones, aligned_to: this.alignedTo };
   }
 
   #recheck = coalesced(async () => {
@@ -93,7 +95,7 @@ class Drawing {
   });
 
   #save = coalesced(async () => {
-    const { sceneId, clip, zones } = this;
+    const { sceneId, clip, alignedTo, zones } = this;
     if (!clip) return;
     try {
       const sent = JSON.stringify(zones);
@@ -101,8 +103,8 @@ class Drawing {
       this.unsaved = sent !== JSON.stringify(this.zones);
     } catch (error) {
       banner(`${/** @type {Error} */ (error).message} Your change to the map is not saved.`, {
-        "Save mine": () => this.open(sceneId, clip).then(() => Object.assign(this, { zones }).commit()),
-        Discard: () => this.open(sceneId, clip),
+        "Save mine": () => this.open(sceneId, clip, alignedTo).then(() => Object.assign(this, { zones }).commit()),
+        Discard: () => this.open(sceneId, clip, alignedTo),
       });
     }
     this.onChange();

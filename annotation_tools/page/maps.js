@@ -2,7 +2,7 @@
  * The map editor's controls.
  *
  * @import {Command} from "./keys.js"
- * @import {LaidMap, Scene, Zone} from "./types.js"
+ * @import {Point, Scene, Zone} from "./types.js"
  */
 
 import { get, getPicture } from "./api.js";
@@ -18,11 +18,10 @@ const HINTS = [
   "Now click along the other edge, then press Enter.",
 ];
 
-let cameraMoved = false;
 /** What the list of zones was last drawn from. @type {unknown[]} */
 let listed = [];
 
-/** @param {import("./types.js").Point[][] | null} sketch */
+/** @param {Point[][] | null} sketch */
 function setSketch(sketch) {
   Object.assign(scene, { sketch, selected: null });
   drawing.onChange();
@@ -111,7 +110,8 @@ function findings() {
   if (!check) return [];
   const crossed = new Set(check.crossings.map((crossing) => crossing.zones.join(" and ")));
   return [
-    cameraMoved && note("remark", "The camera has moved in this clip. Draw over another clip if there is one."),
+    drawing.alignedTo !== null &&
+      note("remark", "The camera has moved. This clip is shown as the map's camera would have seen it."),
     ...[...crossed].map((names) => note("fault", `Boundaries cross: ${names}`)),
     !crossed.size && note("fine", "No boundaries cross"),
     check.off_map.length > 0 && note("fault", `${counted(check.off_map.length, "track")} off the map`),
@@ -143,18 +143,26 @@ drawing.onChange = () => {
   for (const { update } of buttons) update();
 };
 
+/** @param {ImageBitmap} picture @param {{size_px: Point, transform: number[][]}} aligned From the map to the picture. */
+function inMapPixels(picture, { size_px, transform: [[a, c, e], [b, d, f]] }) {
+  const canvas = new OffscreenCanvas(...size_px);
+  const context = /** @type {OffscreenCanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  context.setTransform(new DOMMatrix([a, b, c, d, e, f]).inverse());
+  context.drawImage(picture, 0, 0);
+  return canvas.transferToImageBitmap();
+}
+
 /** @param {number} sceneId @param {number} clipId */
 async function openClip(sceneId, clipId) {
   const path = `/clips/${clipId}`;
-  const [clip, background, paths, laid] = await Promise.all([
+  const [clip, picture, { paths, aligned }] = await Promise.all([
     get(path),
     getPicture(`${path}/background.png`),
     get(`${path}/paths`),
-    get(`${path}/map`),
   ]);
-  cameraMoved = laid.some((/** @type {LaidMap} */ fit) => fit.status === "moved");
+  const background = aligned ? inMapPixels(picture, aligned) : picture;
   Object.assign(scene, { background, paths, selected: null, sketch: null });
-  await drawing.open(sceneId, clip);
+  await drawing.open(sceneId, clip, aligned?.version ?? null);
   fitMap();
 }
 

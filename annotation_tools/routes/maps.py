@@ -9,8 +9,9 @@ from pydantic import BaseModel, Field
 from farlane.annotation_tools import scene_maps
 from farlane.annotation_tools.routes.context import Here, PathId, Station, Who
 from farlane.annotation_tools.tools import Id
-from farlane.annotation_tools.views import Json, path_of
+from farlane.annotation_tools.views import Json
 from farlane.storage.clips import Clip
+from farlane.storage.scene_map import SceneMap
 from farlane.storage.scenes import StoredMap, approve_latest, latest_map, save_map
 
 router = APIRouter()
@@ -20,6 +21,11 @@ class Drawing(BaseModel):
     version: Id
     """The one that it was drawn on."""
     zones: list[scene_maps.DrawnZone] = Field(min_length=1, max_length=100)
+    aligned_to: Id | None = None
+    """The version of the map into whose pixels the clip was moved, if it was."""
+
+    def map(self, clip: Clip, earlier: StoredMap | None) -> SceneMap:
+        return scene_maps.drawn_map(self.zones, clip, earlier, aligned=self.aligned_to is not None)
 
 
 @router.get("/clips/{clip_id}/map")
@@ -40,10 +46,11 @@ async def read_laid_map(clip_id: PathId, station: Here) -> list[Json]:
 
 
 @router.get("/clips/{clip_id}/paths")
-def read_paths(clip_id: PathId, station: Here) -> list[Json]:
+def read_paths(clip_id: PathId, station: Here) -> Json:
+    clip, stored = _clip_and_map(station, clip_id)
     with station.workspace.reading() as db:
-        boxes = scene_maps.sample_tracks(db, station.footage, station.footage.clip(db, clip_id))
-    return [{"number": int(track.track_id[0]), "points": path_of(track)} for track in boxes.tracks()]
+        boxes = scene_maps.sample_tracks(db, station.footage, clip)
+    return scene_maps.backdrop_view(stored, clip, boxes)
 
 
 @router.post("/clips/{clip_id}/map-check")
@@ -51,7 +58,9 @@ def check_drawing(clip_id: PathId, drawing: Drawing, station: Here) -> Json:
     clip, stored = _clip_and_map(station, clip_id)
     with station.workspace.reading() as db:
         boxes = scene_maps.sample_tracks(db, station.footage, clip)
-    return scene_maps.check_view(scene_maps.drawn_map(drawing.zones, clip, stored), boxes)
+        if drawing.aligned_to is not None:
+            boxes = scene_maps.aligned_tracks(db, clip, boxes, drawing.aligned_to)
+    return scene_maps.check_view(drawing.map(clip, stored), boxes)
 
 
 @router.put("/clips/{clip_id}/map")
@@ -60,7 +69,7 @@ def save_drawing(clip_id: PathId, drawing: Drawing, station: Here, person: Who) 
     with station.workspace.writing() as db:
         clip = station.footage.clip(db, clip_id)
         earlier = scene_maps.version_seen(db, clip.scene_id, drawing.version)
-        version = save_map(db, clip.scene_id, scene_maps.drawn_map(drawing.zones, clip, earlier), author=person.name)
+        version = save_map(db, clip.scene_id, drawing.map(clip, earlier), author=person.name)
         return scene_maps.map_view(db, clip.scene_id, version)
 
 

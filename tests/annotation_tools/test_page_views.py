@@ -195,3 +195,25 @@ def test_a_lead_sees_what_a_checker_cut_off_and_can_side_with_a_rejection(worksp
         lead.button("Reject it")
         lead.saved()
     assert [stored(workspace, number)[0].state for number in (1, 2)] == ["verified", "rejected"]
+
+
+def test_the_map_editor_shows_a_moved_cameras_tracks_on_the_map_and_keeps_the_maps_own_clip(workspace, visit):
+    truth, move_px = detected(TRAFFIC.truth), np.array([25, 8])
+    moved = add_labels(workspace, [truth.with_columns(ltwh=truth.ltwh + np.r_[move_px, 0, 0])], name="after")
+    origin = add_labels(workspace, [truth], name="before")
+    with workspace.writing() as db:
+        save_map(db, origin.scene_id, TRAFFIC.scene_map.model_copy(update={"provenance": {"clip_id": origin.id}}))
+    shown = "import('/map_canvas.js').then(({ scene }) => scene.paths.flatMap((path) => path.points))"
+    with served(workspace) as url:
+        desk = visit(f"{url}/#maps")
+        desk.shows("#map-checks", "100% of the tracks")
+        expect(desk.page.locator("#map-clip")).to_have_value(str(origin.id))
+        unmoved = desk.page.evaluate(shown)
+        desk.page.select_option("#map-clip", str(moved.id))
+        desk.shows("#map-checks", "The camera has moved")
+        desk.shows("#map-checks", "100% of the tracks")
+        assert np.median(np.abs(np.subtract(desk.page.evaluate(shown), unmoved))) < 3
+        desk.page.get_by_label("Ramp").first.check()
+        desk.shows("#map-state", "Draft, saved")
+    with workspace.reading() as db:
+        assert latest_map(db, origin.scene_id).map.provenance["clip_id"] == origin.id
