@@ -24,12 +24,12 @@ export function drawFilter(place, scenes, filter, withState, onChange) {
     };
     return select;
   };
-  const clips = scenes.find((scene) => scene.id === filter.scene_id)?.clips ?? [];
+  const clips = scenes.find((scene) => scene.id === filter.scene_id || scenes.length === 1)?.clips ?? [];
   fill(
     place,
     list("Scene", "scene_id", [["", "All scenes"], ...named(scenes)]),
-    list("Clip", "clip_id", [["", "All clips"], ...named(clips)]),
     withState && list("State", "state", [["", "To do"], ...Object.entries(STATE_NAMES)]),
+    list("Clip", "clip_id", [["", "All clips"], ...named(clips)]),
   );
 }
 

@@ -217,3 +217,13 @@ def test_the_map_editor_shows_a_moved_cameras_tracks_on_the_map_and_keeps_the_ma
         desk.shows("#map-state", "Draft, saved")
     with workspace.reading() as db:
         assert latest_map(db, origin.scene_id).map.provenance["clip_id"] == origin.id
+
+
+def test_the_clips_of_an_only_scene_can_be_chosen_at_once(workspace, visit):
+    add_labels(workspace, [vehicle(1)], name="morning")
+    add_labels(workspace, [vehicle(2)], name="<b>傍晚's")
+    with served(workspace) as url:
+        desk = visit(url)
+        desk.has_open(1)
+        desk.page.locator("#queue-filter").get_by_label("Clip").select_option("<b>傍晚's")
+        desk.has_open(2)
