@@ -29,7 +29,7 @@ def unclaimed_vehicles(specks: Specks, tracklets: list[Tracklet], view: View, sh
     """Runs of specks that touch no tracklet, last a while, and go the way of the traffic."""
     claimed = by_frame(tracklets)
     free = Detections.concat(
-        _free_boxes(frame, specks[frame] + 0.5, claimed.ltwh[rows_of_frame(claimed.frame, frame)], view)
+        _free_boxes(frame, specks[frame].astype(float) + 0.5, claimed.ltwh[rows_of_frame(claimed.frame, frame)], view)
         for frame in shot.frames.tolist()
     )
     runs = [run for run in associate(free, shot)[0] if len(run.boxes) >= _FEWEST_SAMPLES and moves(run.boxes)]
