@@ -12,6 +12,7 @@ from farlane.pipeline.recordings import keep_recording
 from farlane.pipeline.tracking.candidates import Candidates
 from farlane.pipeline.video import Video
 from farlane.storage.clips import Clip, add_clip, background_key, frame_index_key, list_clips
+from farlane.storage.scenes import first_view
 from farlane.storage.tables import State, clips, scenes, tracks
 from farlane.storage.tracks import insert_tracks, read_boxes, store_tracks
 from farlane.storage.workspace import Workspace
@@ -84,9 +85,10 @@ def _clip_for(db: sa.Connection, recording: Recording, video: Video, path: str) 
     same file on which nobody has worked."""
     for clip in list_clips(db, clips.c.fingerprint == video.fingerprint):
         return clip
-    for clip in list_clips(db, scenes.c.name == recording.scene, clips.c.name == recording.name):
+    for clip in list_clips(db, clips.c.name == recording.name):
         same_file = clip.provenance.get("file", {}).get("path") == path
-        if clip.fingerprint is None or (same_file and not _touched_tracks(db, clip)):
+        takes_video = clip.fingerprint is None or (same_file and not _touched_tracks(db, clip))
+        if takes_video and first_view(clip.scene) == first_view(recording.scene):
             return clip
     return None
 

@@ -3,8 +3,6 @@
 import os
 import re
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -15,6 +13,7 @@ from farlane.annotation_tools.client import ReviewClient
 from farlane.demo.annotator import review_clip
 from farlane.demo.simulator import Scenario, Simulation
 from farlane.storage.clips import list_clips
+from support.reviewing import running_review
 from support.services import running_up
 
 ROOT = Path(__file__).parents[1]
@@ -44,17 +43,10 @@ def home(tmp_path_factory):
 
 
 def review_everything(home):
-    command = [sys.executable, "-m", "farlane", "review", "--port", "0"]
-    with subprocess.Popen(command, cwd=home, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            with (
-                ReviewClient(server.stdout.readline().split()[-1]) as client,
-                Workspace(home / "workspace").reading() as db,
-            ):
-                for clip in list_clips(db):
-                    assert review_clip(client, clip.id, SCENES[clip.scene].truth)["accepted"]
-        finally:
-            server.terminate()
+    workspace = Workspace(home / "workspace")
+    with running_review(workspace) as (_, url), ReviewClient(url) as client, workspace.reading() as db:
+        for clip in list_clips(db):
+            assert review_clip(client, clip.id, SCENES[clip.scene].truth)["accepted"]
 
 
 def test_the_farlane_commands(farlane, home):

@@ -1,24 +1,12 @@
 import signal
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from threading import Semaphore
 
 import httpx
 
 from farlane.annotation_tools.client import ReviewClient
-from support.reviewing import add_labels, stored, vehicle
-
-
-@contextmanager
-def running_review(workspace):
-    command = [sys.executable, "-m", "farlane", "review", "--port", "0", "-w", workspace.folder]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield server, server.stdout.readline().split()[-1]
-        finally:
-            server.kill()
+from support.reviewing import add_labels, running_review, stored, vehicle
 
 
 def test_killing_the_server_while_people_edit_loses_no_confirmed_edit(workspace):

@@ -11,7 +11,7 @@ from farlane import FarlaneError, TrackingOptions, ingest_folder
 from farlane.demo.simulator import Scenario, Simulation
 from farlane.pipeline import ingest
 from farlane.pipeline.recordings import open_recording
-from farlane.storage.clips import list_clips
+from farlane.storage.clips import add_clip, list_clips
 from farlane.storage.tables import State, tracks
 from farlane.storage.tracks import read_boxes
 
@@ -111,6 +111,14 @@ def test_a_file_that_was_overwritten_takes_over_its_clip_unless_reviewed(workspa
     ingest_folder(workspace, tmp_path / "in", MOTION)
     with workspace.reading() as db:
         assert [clip.name for clip in list_clips(db)] == names
+
+
+def test_a_video_meets_its_labels_in_another_view_of_its_camera(workspace, videos, tmp_path):
+    with workspace.writing() as db:
+        for scene in ("cam (view 2)", "other"):
+            add_clip(db, scene, "a", width_px=352, height_px=288, fps=25, frame_count=100)
+    place(videos[0], tmp_path / "in/cam/a.mp4")
+    assert outcomes(ingest_folder(workspace, tmp_path / "in", MOTION)) == {("cam (view 2)", "a"): "ingested"}
 
 
 def test_a_file_that_is_being_written_is_left_alone(workspace, videos, tmp_path):

@@ -1,5 +1,7 @@
 """Workspaces to review, a server on them, and ways to see what it stored."""
 
+import subprocess
+import sys
 from contextlib import contextmanager
 
 import numpy as np
@@ -75,3 +77,13 @@ def annotators(workspace, count=2):
         yield clients
         for client in clients:
             client.http.close()
+
+
+@contextmanager
+def running_review(workspace):
+    command = [sys.executable, "-m", "farlane", "review", "--port", "0", "-w", workspace.folder]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server, server.stdout.readline().split()[-1]
+        finally:
+            server.kill()
