@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -84,6 +85,21 @@ def test_a_first_run_reaches_for_no_network_and_installs_nothing(weights, clip, 
     done = subprocess.run(command, capture_output=True, text=True, env=fresh, check=True)
     assert "1 tracked" in done.stdout and "NETWORK" not in done.stdout and "INSTALL" not in done.stdout
     assert done.stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("names", "classes"), [(["person", "Car", "van"], ["car", "van"]), (["cat", "dog", "owl"], None)]
+)
+def test_a_checkpoint_as_ultralytics_trains_it_is_cut_down_to_its_vehicles(tmp_path, names, classes):
+    from ultralytics.nn.tasks import DetectionModel  # Only now that Farlane has switched it offline.
+
+    model = DetectionModel("yolo11n.yaml", nc=len(names), verbose=False)
+    model.names = dict(enumerate(names))
+    torch.save({"model": model.half(), "train_args": {"task": "detect"}}, tmp_path / "own.pt")
+    with nullcontext() if classes else pytest.raises(FarlaneError, match="no vehicle class"):
+        network, _ = YoloDetector(tmp_path / "own.pt").load()
+        edges, logits = network(np.zeros((1, 288, 384, 3), np.uint8))
+        assert network.classes == classes and (edges.shape, logits.shape) == ((1, 4, 16, 2268), (1, 2, 2268))
 
 
 class Marks:
