@@ -7,7 +7,6 @@ from hashlib import file_digest
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -25,6 +24,7 @@ from farlane.storage.formats.names import file_name
 from farlane.storage.progress import Progress, silent
 
 DETECTIONS_FOLDER = ".farlane"
+_ROWS_AT_ONCE = 65_536
 
 
 def track(video: Path | str, options: TrackingOptions | None = None) -> Boxes:
@@ -99,12 +99,20 @@ def _receipt(path: Path) -> str:
 
 
 def _write_parquet(clip: str, candidates: Candidates, path: Path) -> None:
-    notes, track = list(candidates.notes.values()), candidates.boxes.track_id - 1
-    table = candidates.boxes.to_arrow().set_column(0, "clip", pa.DictionaryArray.from_arrays(0 * track, [clip]))
-    for name, texts in {
-        "vehicle_class": [note.vehicle_class for note in notes],
-        "reasons": ["; ".join(note.reasons) for note in notes],
-    }.items():
-        table = table.append_column(name, pa.array(texts, pa.string()).dictionary_encode().take(track))
-    table = table.append_column("doubt", [np.array([note.doubt for note in notes])[track]])
-    pq.write_table(table, path)
+    """A part at a time, or an hour's rows would be held twice."""
+    notes = candidates.notes.values()
+    by_track = {
+        "vehicle_class": pa.array([note.vehicle_class for note in notes], pa.string()).dictionary_encode(),
+        "reasons": pa.array(["; ".join(note.reasons) for note in notes], pa.string()),
+        "doubt": pa.array([note.doubt for note in notes], pa.float64()),
+    }
+
+    def table_of(boxes: Boxes) -> pa.Table:
+        table = boxes.to_arrow().set_column(0, "clip", pa.DictionaryArray.from_arrays(0 * boxes.track_id, [clip]))
+        for name, column in by_track.items():
+            table = table.append_column(name, column.take(boxes.track_id - 1))
+        return table
+
+    with pq.ParquetWriter(path, table_of(Boxes.empty()).schema) as writer:
+        for start in range(0, len(candidates.boxes), _ROWS_AT_ONCE):
+            writer.write_table(table_of(candidates.boxes[start : start + _ROWS_AT_ONCE]))
