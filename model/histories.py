@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from farlane.model.perspective import PerspectiveFit, fit_perspective
-from farlane.model.traffic import bottom_centres, last_rows
-from farlane.storage.boxes import Floats
+from farlane.model.traffic import last_rows
+from farlane.storage.boxes import Floats, feet
 from farlane.storage.settings import MODEL_FPS
 
 _EDGE_PX = 1.0
@@ -27,7 +27,7 @@ class Histories:
     def of(cls, runs: list[Floats], size_px: tuple[int, int], frames: int) -> Self:
         """From (n, 4) boxes each. Left out are boxes that the picture's edge cuts short, and all before a jump."""
         ltwh, real = last_rows(runs, frames)
-        state = np.concatenate([bottom_centres(ltwh), ltwh[..., 2:].clip(0.5)], -1)
+        state = np.concatenate([feet(ltwh), ltwh[..., 2:].clip(0.5)], -1)
         left, top, width, height = np.moveaxis(ltwh, -1, 0)
         believed = np.minimum(np.minimum(left, top), np.minimum(size_px[0] - left - width, size_px[1] - top - height))
         believed = (believed > _EDGE_PX) & _since_last_jump(state, real)

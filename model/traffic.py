@@ -86,13 +86,8 @@ def direction_of(track: Boxes) -> int:
     return RECEDES if last[1] + last[3] <= first[1] + first[3] else APPROACHES
 
 
-def bottom_centres(ltwh: Floats) -> Floats:
-    """Equation 2: where the vehicle meets the road."""
-    return ltwh[..., :2] + ltwh[..., 2:] * (0.5, 1.0)
-
-
 def boxes_around(points: Floats, sizes: Floats) -> Floats:
-    """The inverse of `bottom_centres`."""
+    """The inverse of `feet`."""
     return np.concatenate([points - sizes * (0.5, 1.0), sizes], -1)
 
 

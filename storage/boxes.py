@@ -175,7 +175,7 @@ def centres(ltwh: Floats) -> Floats:
 
 
 def feet(ltwh: Floats) -> Floats:
-    """Bottom centres: where each vehicle meets the road."""
+    """Bottom centres, where each vehicle meets the road: equation 2 of the LoRFT paper."""
     return ltwh[..., :2] + ltwh[..., 2:] * (0.5, 1.0)
 
 

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from farlane.model.evaluation.cases import Cases
-from farlane.model.traffic import bottom_centres, last_rows
+from farlane.model.traffic import last_rows
+from farlane.storage.boxes import feet
 
 CATEGORIES = ("straight", "curve", "ramp", "lane change", "close following", "no map")
 _HISTORY_FRAMES = 50
@@ -21,7 +22,7 @@ def categorise(cases: Cases) -> dict[str, NDArray[np.bool_]]:
     if road is None:
         return found | {"no map": ~none}
     history, _ = last_rows([cases.traffic.tracks[i].observed for i in cases.index], _HISTORY_FRAMES)
-    points = bottom_centres(np.concatenate([history, cases.ltwh], 1))
+    points = feet(np.concatenate([history, cases.ltwh], 1))
     zone = road.zone_along(points[:, :_HISTORY_FRAMES:7], cases.direction)
     cuts, y, width = road.section(zone[:, None], points[..., 1]), points[..., 1], history[:, -1, 2].clip(1)
 
@@ -43,6 +44,6 @@ def _close_following(cases: Cases) -> NDArray[np.bool_]:
     points, close = boxes.bottom_centre, []
     for track in (cases.traffic.tracks[i] for i in cases.index):
         rows, last = slice(*np.searchsorted(boxes.time_s, [track.end_s - _HEADWAY_S, track.end_s])), track.observed[-1]
-        there = (np.abs(points[rows] - bottom_centres(last)) < last[2:] * (0.5, 0.1)).all(1)
+        there = (np.abs(points[rows] - feet(last)) < last[2:] * (0.5, 0.1)).all(1)
         close.append((there & (boxes.track_id[rows] != track.track_id)).any())
     return np.array(close)

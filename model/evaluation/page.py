@@ -16,7 +16,7 @@ from matplotlib.patches import Ellipse
 from farlane.model.evaluation.scores import whole_seconds
 from farlane.model.evaluation.tables import Scored, Table
 from farlane.model.prediction import PERSPECTIVE_FIT
-from farlane.model.traffic import bottom_centres
+from farlane.storage.boxes import feet
 from farlane.storage.settings import MODEL_FPS
 
 _MOST_GALLERIES = 4
@@ -89,11 +89,11 @@ def _draw_example(axes: Axes, scored: Scored, name: str, number: int) -> None:
         "reconstructed": (outcome.ltwh[0, number], "#d9480f", seconds),
     }
     for label, (ltwh, colour, marked) in paths.items():
-        axes.plot(*bottom_centres(ltwh).T, color=colour, label=label, marker="o", markersize=3, markevery=marked)
+        axes.plot(*feet(ltwh).T, color=colour, label=label, marker="o", markersize=3, markevery=marked)
     if outcome.radius_px is not None:
-        centre, radii = bottom_centres(outcome.ltwh[0, number, -1]), outcome.radius_px[0, number, -1]
+        centre, radii = feet(outcome.ltwh[0, number, -1]), outcome.radius_px[0, number, -1]
         axes.add_patch(Ellipse(tuple(centre), *(2 * radii), color="#d9480f", alpha=0.15, label="90% region at the end"))
-    shown = np.concatenate([bottom_centres(ltwh) for ltwh, _, _ in paths.values()])
+    shown = np.concatenate([feet(ltwh) for ltwh, _, _ in paths.values()])
     (x, y), reach = (shown.min(0) + shown.max(0)) / 2, np.ptp(shown, axis=0).max() * 0.6 + 3
     for left, right, _ in cases.traffic.road.lines if cases.traffic.road else ():
         axes.fill(*np.vstack([left, right[::-1]]).T, facecolor="#e9ecf1", edgecolor="#7d93b8", zorder=0)

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from farlane.model.evaluation.cases import Cases
-from farlane.model.traffic import bottom_centres, last_rows
-from farlane.storage.boxes import Floats
+from farlane.model.traffic import last_rows
+from farlane.storage.boxes import Floats, feet
 from farlane.storage.settings import MODEL_FPS
 
 FAULTS = ("off road", "implausible speed", "implausible turning", "collision")
@@ -29,7 +29,7 @@ class Ground:
         self._cases = cases
         self._history, _ = last_rows([cases.traffic.tracks[i].observed for i in cases.index], _SECOND + 1)
         ltwh = np.concatenate([self._history, cases.ltwh], 1)
-        y = bottom_centres(ltwh)[..., 1]
+        y = feet(ltwh)[..., 1]
         middle, climb = (y[:, _SECOND:] + y[:, :-_SECOND]).ravel() / 2, (y[:, :-_SECOND] - y[:, _SECOND:]).ravel()
         width = (ltwh[:, _SECOND:, 2] + ltwh[:, :-_SECOND, 2]).ravel() / 2
         bands = np.array_split(middle.argsort(), min(_BANDS, len(middle)))
@@ -40,7 +40,7 @@ class Ground:
 
     def faults(self, ltwh: Floats) -> dict[str, Floats]:
         """For paths (N, T, 4): 1 for each that has the fault, else 0. Off-road is NaN without a map."""
-        points = bottom_centres(np.concatenate([self._history, ltwh], 1))
+        points = feet(np.concatenate([self._history, ltwh], 1))
         along = np.interp(points[..., 1], self._rows, self._along_s)
         width = np.interp(points[..., 1], self._y, self._width).clip(0.5)
         across = (points[..., 0] - points[:, _SECOND, :1]) / width

@@ -8,8 +8,7 @@ from scipy.special import stdtrit
 
 from farlane.model.evaluation.cases import Cases
 from farlane.model.evaluation.methods import Method
-from farlane.model.traffic import bottom_centres
-from farlane.storage.boxes import Floats
+from farlane.storage.boxes import Floats, feet
 from farlane.storage.settings import MODEL_FPS
 
 CONFIDENCE = 0.95
@@ -38,7 +37,7 @@ def outcome_of(method: Method, all_cases: Sequence[Cases]) -> Outcome:
     offsets, covered, radius_px = (ltwh - reference)[..., :2], None, None
     if radii := [part.radius_px for parts in by_seed for part in parts if part.radius_px is not None]:
         radius_px = np.concatenate(radii).reshape(offsets.shape)
-        covered = _lengths((bottom_centres(ltwh) - bottom_centres(reference)) / radius_px) <= 1
+        covered = _lengths((feet(ltwh) - feet(reference)) / radius_px) <= 1
     return Outcome(ltwh, _lengths(offsets * to_hd), _lengths(offsets), covered, radius_px)
 
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from farlane.model.map_rstnet.smoothing import rts_smooth
 from farlane.model.options import TrainingOptions
 from farlane.model.road import VERGE, Road, headings, wrap
-from farlane.model.traffic import Ints, Traffic, bottom_centres
-from farlane.storage.boxes import Floats
+from farlane.model.traffic import Ints, Traffic
+from farlane.storage.boxes import Floats, feet
 from farlane.storage.scene_map import RECEDES, SceneMap, Zone
 from farlane.storage.settings import MODEL_FPS
 
@@ -58,7 +58,7 @@ def observed_states(road: Road, ltwh: Floats, direction: Ints) -> tuple[Floats, 
 
     A segment keeps to one zone. Were its points matched one by one, u would jump where a ramp joins.
     """
-    points = rts_smooth(bottom_centres(ltwh))
+    points = rts_smooth(feet(ltwh))
     heading = headings(points)
     some = np.linspace(ltwh.shape[1] // 2, ltwh.shape[1] - 1, _MATCHED_POINTS).astype(int)
     zone = road.zone_along(points[:, some], direction, heading[:, some])
@@ -73,7 +73,7 @@ def observed_states(road: Road, ltwh: Floats, direction: Ints) -> tuple[Floats, 
 
 def reference_positions(road: Road, zone: Ints, ltwh: Floats, direction: Ints) -> Encoded:
     """The supervision, smoothed apart from the observed segment."""
-    return _encode(road, zone, rts_smooth(bottom_centres(ltwh)), direction)
+    return _encode(road, zone, rts_smooth(feet(ltwh)), direction)
 
 
 def _encode(road: Road, zone: Ints, points: Floats, direction: Ints) -> Encoded:

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from farlane.model.perspective_net.features import HISTORY_FRAMES, Features, describe
 from farlane.model.perspective_net.guides import Neighbours
-from farlane.model.traffic import Ints, Outward, Traffic, bottom_centres, in_batches, sample_rows
-from farlane.storage.boxes import Floats
+from farlane.model.traffic import Ints, Outward, Traffic, in_batches, sample_rows
+from farlane.storage.boxes import Floats, feet
 from farlane.storage.settings import MODEL_FPS
 
 _SHIFT_FRAMES = 40
@@ -65,7 +65,7 @@ def examples_of(
             windows = (_window(traffic.tracks[i], knots_s, rng if number else None) for i in batch)
             runs, futures, known = zip(*windows, strict=True)
             features, ltwh = describe(seen, neighbours, batch, list(runs), knots_s), np.stack(futures)
-            target = np.concatenate([bottom_centres(ltwh) - features.origin[:, None, :2], ltwh[..., 2:]], -1)
+            target = np.concatenate([feet(ltwh) - features.origin[:, None, :2], ltwh[..., 2:]], -1)
             to_hd = torch.tensor(traffic.to_hd).float().expand(len(batch), 2)
             yield Examples(tensors(features), torch.tensor(target).float(), torch.tensor(np.stack(known)), to_hd)
 

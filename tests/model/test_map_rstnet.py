@@ -16,8 +16,7 @@ from farlane.model.map_rstnet.states import observed_states, recover_points, ref
 from farlane.model.map_rstnet.windows import prepare_windows
 from farlane.model.options import TrainingOptions, grid
 from farlane.model.road import VERGE, Road
-from farlane.model.traffic import bottom_centres
-from farlane.storage.boxes import Boxes
+from farlane.storage.boxes import Boxes, feet
 from support.roads import SIZE_PX, steady_track, steady_traffic, straight_map
 from support.simulated import simulated
 
@@ -78,7 +77,7 @@ def test_recovery_undoes_the_encoding(aside_px, zone, direction):
     road, ltwh = Road(straight_map()), steady_track(aside_px=aside_px).ltwh[None, 100:150]
     zone, direction = np.array([zone]), np.array([direction])
     recovered = recover_points(road, zone, reference_positions(road, zone, ltwh, direction).positions, direction)
-    np.testing.assert_allclose(recovered, smoothing.rts_smooth(bottom_centres(ltwh)), atol=1e-9)
+    np.testing.assert_allclose(recovered, smoothing.rts_smooth(feet(ltwh)), atol=1e-9)
 
 
 def test_smoothing_lets_nothing_of_the_reference_into_the_input():
