@@ -4,7 +4,7 @@
  * @import {Filter, Track} from "./types.js"
  */
 
-import { get, getPicture } from "./api.js";
+import { get, getPicture, session } from "./api.js";
 import { bottomCentre } from "./boxes.js";
 import { byId, counted, faint, fill, h } from "./dom.js";
 import { drawFilter } from "./filter.js";
@@ -22,13 +22,22 @@ const MOST_ROWS = 12;
 const wanted = { state: "candidate", cleanest_first: true };
 /** @type {number[]} */
 let passed = [];
-/** Tracks that the person has found fault with, which must not come back ticked. @type {Set<number>} */
-const unticked = new Set();
 /** Empty until every picture is there, so that nothing unseen can be accepted. @type {{track: Track, tick: HTMLInputElement}[]} */
 let cards = [];
 let loading = {};
 
 const ticked = () => cards.filter(({ tick }) => tick.checked).map(({ track }) => track);
+
+const storageKey = () => `farlane-unticked/${session.workspace}/${session.name}`;
+
+/** Tracks that the person has found fault with, which must never come back ticked. @returns {number[]} */
+const unticked = () => JSON.parse(localStorage.getItem(storageKey()) ?? "[]");
+
+/** @param {Track} track @param {boolean} checked */
+function rememberTick({ id }, checked) {
+  const others = unticked().filter((other) => other !== id);
+  localStorage.setItem(storageKey(), JSON.stringify(checked ? others : [...others, id]));
+}
 
 function drawButton() {
   const label = ticked().length || !cards.length ? `Accept ${counted(ticked().length, "track")}` : "Next sheet";
@@ -69,10 +78,9 @@ async function addCard(track) {
   const reasons = clip.video && clip.problem ? ["the recording cannot be read", ...track.reasons] : track.reasons;
   const tick = h("input", {
     type: "checkbox",
-    checked: !reasons.length && track.doubt < TICKED_BELOW_DOUBT && !unticked.has(track.id),
+    checked: !reasons.length && track.doubt < TICKED_BELOW_DOUBT && !unticked().includes(track.id),
     onchange: () => {
-      if (tick.checked) unticked.delete(track.id);
-      else unticked.add(track.id);
+      rememberTick(track, tick.checked);
       drawButton();
     },
   });

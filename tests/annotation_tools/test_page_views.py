@@ -54,6 +54,23 @@ def test_a_doubted_or_unticked_track_does_not_come_ticked(workspace, visit):
     assert [stored(workspace, number)[0].state for number in (1, 2, 3)] == ["candidate", "candidate", "verified"]
 
 
+def test_unticks_outlast_a_reload_and_a_closed_tab_until_the_track_is_ticked_again(workspace, visit):
+    add_labels(workspace, [vehicle(1), vehicle(2), vehicle(3)])
+    with served(workspace) as url:
+        desk = visit(f"{url}/#sheet")
+        desk.shows("#sheet-accept", "Accept 3 tracks")
+        for number in (1, 2):
+            desk.page.get_by_label(f"Track {number}").uncheck()
+        desk.page.reload()
+        desk.shows("#sheet-accept", "Accept 1 track")
+        desk.page.get_by_label("Track 1").check()
+        desk.page.close()
+        desk = visit(f"{url}/#sheet", context=desk.page.context)
+        desk.shows("#sheet-accept", "Accept 2 tracks")
+        desk.do("Enter")
+    assert [stored(workspace, number)[0].state for number in (1, 2, 3)] == ["verified", "candidate", "verified"]
+
+
 def test_nothing_is_vouched_for_unseen_while_a_recording_is_missing(workspace, recording, visit, tmp_path):
     copy = Video(shutil.copy(recording.path, tmp_path / "copy.mp4"))
     assert len(list(copy.frames())) == len(recording.pictures)
