@@ -34,6 +34,9 @@ export const badge = (state, text = state) => h("span", { className: `badge ${st
 /** @param {"fine" | "doubt" | "fault" | "remark" | "past"} tone @param {Child[]} text */
 export const note = (tone, ...text) => h("li", { className: tone }, ...text);
 
+/** Stands in for a view that has nothing to show. @param {string} title @param {Child[]} more */
+export const empty = (title, ...more) => h("div", { className: "empty" }, h("h1", {}, title), ...more);
+
 /** @param {string} label @param {() => unknown} onclick @param {string} [key] @param {string} [className] */
 export const button = (label, onclick, key, className = "") =>
   h("button", { onclick, className }, label, key && h("kbd", {}, key));

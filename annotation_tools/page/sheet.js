@@ -6,7 +6,7 @@
 
 import { get, getPicture, session } from "./api.js";
 import { bottomCentre } from "./boxes.js";
-import { byId, counted, faint, fill, h } from "./dom.js";
+import { byId, counted, empty, faint, fill, h } from "./dom.js";
 import { drawFilter } from "./filter.js";
 import { lease } from "./leases.js";
 import { send } from "./outbox.js";
@@ -65,8 +65,7 @@ async function load() {
   const turn = loading;
   const { tracks } = await lease(() => [], { take: cardsThatFit(), wanted, passed });
   if (turn !== loading) return;
-  if (!tracks.length)
-    fill(byId("sheet-cards"), h("div", { className: "empty" }, h("h1", {}, "No more candidates here")));
+  if (!tracks.length) fill(byId("sheet-cards"), empty("No more candidates here"));
   const drawn = await Promise.all(tracks.map(addCard));
   if (turn === loading) cards = drawn;
   drawButton();

@@ -14,8 +14,8 @@
  * @typedef {Scene & Figures & {states: Record<string, number>}} SceneFigures
  */
 
-import { call, get } from "./api.js";
-import { badge, button, byId, counted, faint, fill, h, percent, table, toast } from "./dom.js";
+import { call, get, session } from "./api.js";
+import { badge, button, byId, counted, empty, faint, fill, h, percent, table, toast } from "./dom.js";
 import { wanted } from "./feed.js";
 import { settled } from "./outbox.js";
 import { progressBar } from "./progress.js";
@@ -106,6 +106,10 @@ function openDisputes() {
 export const teamView = {
   element: "team",
   async enter() {
+    if (!session.lead) {
+      const back = button("Go to the queue", () => (location.hash = "review"));
+      return fill(byId("team"), empty("Only a lead can see the team's figures", back));
+    }
     /** @type {{people: (Figures & {name: string})[], scenes: SceneFigures[], policy: {share: number, rounds: number}}} */
     const { people, scenes, policy } = await get("/team");
     const total = (/** @type {string} */ state) => scenes.reduce((sum, scene) => sum + (scene.states[state] ?? 0), 0);

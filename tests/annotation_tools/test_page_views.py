@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from farlane.annotation_tools.client import ReviewClient
 from farlane.annotation_tools.cross_checks import Policy, set_policy
+from farlane.annotation_tools.people import add_user
 from farlane.flows.control import start_export
 from farlane.pipeline.exchange.export import export_release
 from farlane.pipeline.video import Video
@@ -244,3 +245,16 @@ def test_the_clips_of_an_only_scene_can_be_chosen_at_once(workspace, visit):
         desk.has_open(1)
         desk.page.locator("#queue-filter").get_by_label("Clip").select_option("<b>傍晚's")
         desk.has_open(2)
+
+
+def test_the_team_page_tells_someone_who_is_no_lead_why_it_is_closed(workspace, visit):
+    add_labels(workspace, [vehicle(1)])
+    with workspace.writing() as db:
+        key = add_user(db, "annotator-1")
+    with served(workspace) as url:
+        desk = visit(f"{url}/#team")
+        desk.page.fill("#key", key)
+        desk.button("Sign in")
+        desk.shows("#team", "Only a lead")
+        desk.button("Go to the queue")
+        desk.has_open(1)
