@@ -15,6 +15,7 @@ from farlane.flows.control import start_export
 from farlane.pipeline.exchange.export import export_release
 from farlane.pipeline.video import Video
 from farlane.storage.release import open_release
+from farlane.storage.review_tables import edits
 from farlane.storage.scene_map import SceneMap, Zone
 from farlane.storage.scenes import latest_map, save_map
 from farlane.storage.tracks import TrackNotes
@@ -258,3 +259,16 @@ def test_the_team_page_tells_someone_who_is_no_lead_why_it_is_closed(workspace, 
         desk.shows("#team", "Only a lead")
         desk.button("Go to the queue")
         desk.has_open(1)
+
+
+def test_the_pace_is_a_dash_until_there_are_five_minutes_of_work(workspace, visit):
+    add_labels(workspace, [vehicle(1), vehicle(2), vehicle(3)])
+    with served(workspace) as url, ReviewClient(url, name="annotator-1") as client:
+        for track in (1, 2, 3):
+            client.send([client.track(track)], "accept")
+        for each_s, pace in [(2, "\N{EN DASH}"), (99, "\N{EN DASH}"), (120, "30")]:
+            with workspace.writing() as db:
+                db.execute(edits.update().values(spent_s=each_s))
+            page = visit(f"{url}/#team", "lead-1").page
+            for name, column in [("annotator-1", 4), ("bridge", 7)]:
+                expect(page.get_by_role("row", name=name).get_by_role("cell").nth(column)).to_have_text(pace)
