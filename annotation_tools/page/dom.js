@@ -73,7 +73,16 @@ export function toast(text) {
 export function banner(text, choices) {
   const element = h("div", { className: "banner bar", role: "alert" }, h("span", {}, text));
   for (const [label, choose] of Object.entries(choices)) {
-    element.append(button(label, () => Promise.resolve(choose()).then(() => element.remove())));
+    const chooseOnce = async () => {
+      element.inert = true;
+      try {
+        await choose();
+        element.remove();
+      } finally {
+        element.inert = false;
+      }
+    };
+    element.append(button(label, chooseOnce));
   }
   byId("banners").append(element);
 }

@@ -130,3 +130,22 @@ def test_an_edit_of_a_track_that_was_merged_away_is_a_clear_conflict_and_can_be_
         desk.button("Apply it now")
         desk.saved()
     assert stored(workspace, 5)[1].ltwh[70, 0] == vehicle(5).ltwh[70, 0] + 0.25
+
+
+def test_a_double_click_applies_a_refused_edit_once(workspace, visit):
+    add_labels(workspace, [vehicle(1)])
+    with served(workspace) as url, ReviewClient(url, name="annotator-2") as other:
+        desk, held_back = visit(url), []
+        desk.has_open(1)
+        other.edit(other.track(1), "trim", last=100)
+        desk.press("q")
+        desk.until("editor.track.version === 1")
+        desk.page.route("**/api/tracks/1", lambda route: held_back.append(route))
+        desk.page.get_by_role("button", name="Apply it now").dblclick()
+        desk.page.wait_for_timeout(200)
+        for route in held_back:
+            route.continue_()
+        desk.until("editor.track.version > 1")
+        desk.saved()
+    row, boxes = stored(workspace, 1)
+    assert (row.version, boxes.occluded[0]) == (2, True)
