@@ -17,21 +17,24 @@ const SEARCH_FRAMES = 250;
 /** @param {number} clipId */
 export async function openLastPass(clipId) {
   byId("pass-done").disabled = true;
-  /** @type {Clip} */
-  const clip = await get(`/clips/${clipId}`);
   /** @type {Movement[]} */
   const movements = (editor.movements = []);
+  const left = () => editor.movements !== movements;
+  /** @type {Clip} */
+  const clip = await get(`/clips/${clipId}`);
+  const start = await shot(clip, 0);
+  if (left()) return;
   byId("pass-done").onclick = async () => {
     await settled();
     await call("POST", `/clips/${clip.id}/last-pass`);
     location.hash = "clips";
   };
-  show(null, await shot(clip, 0));
+  show(null, start);
   if (clip.problem) return drawList(clip, "no video");
   for (let first = 0; first < clip.frame_count; first += SEARCH_FRAMES) {
     drawList(clip, `searching, ${percent(first / clip.frame_count)}`);
     movements.push(...(await get(`/clips/${clip.id}/uncovered`, { first, count: SEARCH_FRAMES })));
-    if (editor.movements !== movements) return;
+    if (left()) return;
   }
   drawList(clip, "");
   byId("pass-done").disabled = false;

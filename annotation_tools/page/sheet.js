@@ -132,8 +132,9 @@ export const sheetView = {
     { keys: ["Ctrl+Z"], help: "Undo", run: () => send([], { kind: "undo" }).then(begin) },
   ],
   leave: clear,
-  async enter() {
-    drawFilter(byId("sheet-filter"), await get("/scenes"), wanted, false, begin);
-    await begin();
-  },
+  enter: () =>
+    Promise.all([
+      get("/scenes").then((scenes) => drawFilter(byId("sheet-filter"), scenes, wanted, false, begin)),
+      begin(),
+    ]),
 };

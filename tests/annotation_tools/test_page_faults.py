@@ -149,3 +149,35 @@ def test_a_double_click_applies_a_refused_edit_once(workspace, visit):
         desk.saved()
     row, boxes = stored(workspace, 1)
     assert (row.version, boxes.occluded[0]) == (2, True)
+
+
+def test_a_last_pass_that_is_left_while_it_loads_does_not_take_over_the_queue(workspace, visit):
+    clip = add_labels(workspace, [vehicle(1), vehicle(2)])
+    with served(workspace) as url:
+        desk, held_back = visit(f"{url}/#clips"), []
+        desk.shows("#clips", "No video")
+        desk.page.route(f"**/api/clips/{clip.id}", lambda route: held_back.append(route))
+        desk.page.goto(f"{url}/#pass/{clip.id}")
+        desk.page.wait_for_selector("#pass")
+        desk.page.get_by_role("link", name="Review").click()
+        desk.has_open(1)
+        held_back.pop().continue_()
+        desk.page.wait_for_timeout(500)
+        desk.do("Enter")
+        desk.has_open(2)
+
+
+def test_a_contact_sheet_that_is_left_while_it_loads_holds_no_tracks(workspace, visit):
+    add_labels(workspace, [vehicle(1), vehicle(2), vehicle(3)])
+    with served(workspace) as url, ReviewClient(url, name="annotator-2") as other:
+        desk, held_back = visit(f"{url}/#clips"), []
+        desk.shows("#clips", "No video")
+        desk.page.route("**/api/scenes", lambda route: held_back.append(route))
+        desk.page.get_by_role("link", name="Contact sheet").click()
+        desk.page.wait_for_selector("#sheet")
+        desk.page.get_by_role("link", name="Review").click()
+        desk.has_open(1)
+        for route in held_back:
+            route.continue_()
+        desk.page.wait_for_timeout(500)
+        assert other.next()["number"] == 3
