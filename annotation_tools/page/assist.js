@@ -6,9 +6,10 @@
 
 import { call } from "./api.js";
 import { boxOn, span } from "./boxes.js";
-import { coalesced, toast } from "./dom.js";
+import { toast } from "./dom.js";
 import { editor } from "./editor.js";
 import { settled } from "./outbox.js";
+import { coalesced } from "./updates.js";
 
 const fetchProposal = coalesced(async () => {
   await settled();

@@ -86,23 +86,3 @@ export function banner(text, choices) {
   }
   byId("banners").append(element);
 }
-
-/** Wraps `work` so that calls made while it runs lead to one more run, not to many. @param {() => Promise<unknown>} work */
-export function coalesced(work) {
-  /** @type {Promise<void> | null} */
-  let running = null;
-  let again = false;
-  return () => {
-    again = true;
-    return (running ??= (async () => {
-      try {
-        while (again) {
-          again = false;
-          await work();
-        }
-      } finally {
-        running = null;
-      }
-    })());
-  };
-}

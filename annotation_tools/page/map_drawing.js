@@ -7,7 +7,8 @@
  */
 
 import { call, get } from "./api.js";
-import { banner, coalesced, toast } from "./dom.js";
+import { banner, toast } from "./dom.js";
+import { coalesced } from "./updates.js";
 
 class Drawing {
   sceneId = 0;

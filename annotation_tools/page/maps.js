@@ -11,15 +11,13 @@ import { named } from "./filter.js";
 import { commandButton } from "./keys.js";
 import { colourOf, deleteSelectedPoint, drawMap, fitMap, scene } from "./map_canvas.js";
 import { drawing } from "./map_drawing.js";
+import { onChangeOf } from "./updates.js";
 
 const HINTS = [
   "Drag a point to move it. Click a boundary to add a point. The wheel zooms.",
   "Click along one edge of the road, then press Enter.",
   "Now click along the other edge, then press Enter.",
 ];
-
-/** What the list of zones was last drawn from. @type {unknown[]} */
-let listed = [];
 
 /** @param {Point[][] | null} sketch */
 function setSketch(sketch) {
@@ -130,12 +128,14 @@ function stateBadge() {
     : badge("none", "None");
 }
 
+const listZones = onChangeOf(
+  () => drawing.zones.flatMap((zone) => [zone, zone.direction]),
+  () => fill(byId("zones"), ...drawing.zones.map(zoneEntry)),
+);
+
 drawing.onChange = () => {
   drawMap();
-  const now = drawing.zones.flatMap((zone) => [zone, zone.direction]);
-  if (now.length !== listed.length || now.some((each, place) => each !== listed[place]))
-    fill(byId("zones"), ...drawing.zones.map(zoneEntry));
-  listed = now;
+  listZones();
   fill(byId("map-checks"), ...findings());
   fill(byId("map-state"), stateBadge());
   byId("map-hint").textContent = HINTS[scene.sketch?.length ?? 0];

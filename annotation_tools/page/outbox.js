@@ -8,7 +8,8 @@
  */
 
 import { ApiError, call, get, session } from "./api.js";
-import { banner, byId, coalesced, counted, toast } from "./dom.js";
+import { banner, byId, counted, toast } from "./dom.js";
+import { coalesced } from "./updates.js";
 
 const RETRY_MS = 1000;
 const UNREACHABLE = [0, 502, 503, 504];

@@ -5,8 +5,8 @@
  * @import {Shot} from "./frames.js"
  */
 
-import { coalesced } from "./dom.js";
 import { readAhead, shot } from "./frames.js";
+import { coalesced } from "./updates.js";
 
 export class Playhead {
   /** @type {Shot | null} */

@@ -5,11 +5,12 @@
  */
 
 import { get, session } from "./api.js";
-import { byId, coalesced, faint, fill, h, percent } from "./dom.js";
+import { byId, faint, fill, h, percent } from "./dom.js";
 import { editor } from "./editor.js";
 import { beginQueue, select, wanted } from "./feed.js";
 import { drawFilter } from "./filter.js";
 import { listeners } from "./outbox.js";
+import { coalesced } from "./updates.js";
 
 const PAUSE_MS = 400;
 

@@ -19,6 +19,7 @@ import { markOpenTrack, openQueueList, refreshQueueList } from "./queue_list.js"
 import { drawStage } from "./stage.js";
 import { strip } from "./strip.js";
 import { drawTimeline } from "./timeline.js";
+import { onChangeOf } from "./updates.js";
 
 const [PLAY, PAUSE] = ["M4 2l10 6-10 6z", "M3 2h4v12H3zM9 2h4v12H9z"];
 const TRANSPORT_ICONS = [
@@ -80,17 +81,6 @@ function drawPrompt() {
 async function drawStrip(track) {
   const crops = track && (await strip(track, (frame) => editor.playhead.seek(frame)));
   if (editor.track === track) fill(byId("strip"), crops);
-}
-
-/** Calls `draw` only when one of the things that `read` returns is another. @param {() => unknown[]} read @param {() => unknown} draw */
-function onChangeOf(read, draw) {
-  /** @type {unknown[]} */
-  let before = [];
-  return () => {
-    const now = read();
-    if (now.some((value, place) => value !== before[place])) draw();
-    before = now;
-  };
 }
 
 function drawControls() {
