@@ -13,10 +13,10 @@
 
 import { call, openSession, session } from "./api.js";
 import { clipsView } from "./clips.js";
-import { commandsByTopic } from "./commands.js";
-import { byId, fill, h, toast } from "./dom.js";
+import { byId, toast } from "./dom.js";
+import { toggleHelp } from "./help.js";
 import { obey } from "./keys.js";
-import { mapCommands, mapsView } from "./maps.js";
+import { mapsView } from "./maps.js";
 import { resume } from "./outbox.js";
 import { lastPassView, reviewView } from "./review.js";
 import { sheetView } from "./sheet.js";
@@ -47,24 +47,6 @@ function route() {
   return view.enter(Number(id) || undefined);
 }
 
-function toggleHelp() {
-  if (byId("help").open) return byId("help").close();
-  const line = (/** @type {Command} */ { keys, help }) => {
-    const shown =
-      keys.length > 2
-        ? `${keys[0]}${keys
-            .slice(1)
-            .map((key) => key.at(-1))
-            .join("")}`
-        : keys[0];
-    return h("p", {}, h("kbd", {}, shown), help);
-  };
-  const topics = Object.entries({ ...commandsByTopic, Maps: mapCommands });
-  const sections = topics.map(([topic, commands]) => h("section", {}, h("h2", {}, topic), ...commands.map(line)));
-  fill(byId("help"), h("h1", {}, "Keys"), h("div", {}, ...sections));
-  return byId("help").showModal();
-}
-
 addEventListener("keydown", (event) => {
   if (event.key === "F1") {
     event.preventDefault();
@@ -83,7 +65,6 @@ addEventListener(
     detail && target instanceof Element && /** @type {HTMLElement} */ (target.closest("button, a"))?.blur(),
 );
 addEventListener("unhandledrejection", (event) => toast(event.reason.message));
-byId("show-help").onclick = byId("help").onclick = toggleHelp;
 byId("sign-out").onclick = () => call("DELETE", "/session").then(() => location.reload());
 
 await openSession();

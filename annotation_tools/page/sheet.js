@@ -125,12 +125,14 @@ function begin() {
 
 byId("sheet-accept").onclick = accept;
 
+export const sheetCommands = [
+  { keys: ["Enter"], help: "Accept the ticked tracks", run: accept, enabled: () => cards.length },
+  { keys: ["Ctrl+Z"], help: "Undo your last edit", run: () => send([], { kind: "undo" }).then(begin) },
+];
+
 export const sheetView = {
   element: "sheet",
-  commands: () => [
-    { keys: ["Enter"], help: "Accept the ticked tracks", run: accept, enabled: () => cards.length },
-    { keys: ["Ctrl+Z"], help: "Undo", run: () => send([], { kind: "undo" }).then(begin) },
-  ],
+  commands: () => sheetCommands,
   leave: clear,
   enter: () =>
     Promise.all([

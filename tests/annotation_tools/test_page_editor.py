@@ -48,7 +48,8 @@ def test_the_keys_move_through_exact_frames_and_the_magnifier_shows_the_decoders
     shown = desk.page.evaluate(MAGNIFIED_PIXELS, [(x + 0.5, y + 0.5) for x, y in points])
     assert shown == [recording.pictures[90][y, x, ::-1].tolist() for x, y in points]
     desk.press("F1")
-    desk.shows("#help", "Alt+M")
+    for text in ("Alt+M", "Shift+←→↑↓", "Accept the ticked tracks"):
+        desk.shows("#help", text)
 
 
 def test_split_accept_reject_and_skip_are_stored_at_once_and_bring_the_next_track(workspace, url, visit):
