@@ -4,13 +4,15 @@
  * @import {Box, Boxes, Point} from "./types.js"
  */
 
+import { RECONSTRUCTED, YELLOW } from "./colours.js";
+
 /** In the order of the server's `Origin`. A guess is drawn dashed. */
 export const ORIGINS = [
   { name: "detected", colour: "#43d17f", guess: false },
   { name: "followed", colour: "#3cd3f0", guess: false },
-  { name: "keyframe", colour: "#ffe14d", guess: false },
+  { name: "keyframe", colour: YELLOW, guess: false },
   { name: "interpolated", colour: "#c79bff", guess: true },
-  { name: "reconstructed", colour: "#ff9248", guess: true },
+  { name: "reconstructed", colour: RECONSTRUCTED, guess: true },
   { name: "imported", colour: "#7fb0ff", guess: false },
 ];
 export const MANUAL = 2;

@@ -6,9 +6,10 @@
  */
 
 import { distance } from "./boxes.js";
+import { YELLOW, colourOf } from "./colours.js";
 import { byId, toast } from "./dom.js";
 import { drawing } from "./map_drawing.js";
-import { DIRECTION_COLOURS, Viewport } from "./viewport.js";
+import { Viewport } from "./viewport.js";
 
 const REACH_SCREEN_PX = 8;
 const WHEEL_STEP = 1.25;
@@ -49,17 +50,14 @@ export function drawMap() {
   }
   for (const { zone, side, place } of handles()) {
     const chosen = scene.selected?.zone === zone && scene.selected.side === side && scene.selected.place === place;
-    view.circle(zone.handles[side][place], chosen ? 6 : 4, { colour: "#000" }, chosen ? "#ffe14d" : colourOf(zone));
+    view.circle(zone.handles[side][place], chosen ? 6 : 4, { colour: "#000" }, chosen ? YELLOW : colourOf(zone));
   }
   for (const line of scene.sketch ?? []) {
-    view.line(line, { colour: "#ffe14d", width: 2, halo: true });
-    for (const point of line) view.circle(point, 4, { colour: "#000" }, "#ffe14d");
+    view.line(line, { colour: YELLOW, width: 2, halo: true });
+    for (const point of line) view.circle(point, 4, { colour: "#000" }, YELLOW);
   }
   for (const { point } of check?.crossings ?? []) view.circle(point, 12, { colour: "#ff5050", width: 3, halo: true });
 }
-
-/** @param {Zone} zone */
-export const colourOf = (zone) => DIRECTION_COLOURS[zone.direction > 0 ? 1 : "-1"];
 
 /** Midway along the zone, pointing the way that its traffic goes. @param {Zone} zone */
 function drawArrow(zone) {

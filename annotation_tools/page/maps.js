@@ -6,10 +6,11 @@
  */
 
 import { get, getPicture } from "./api.js";
+import { colourOf } from "./colours.js";
 import { badge, button, byId, counted, fill, h, note, options, percent, toast } from "./dom.js";
 import { named } from "./filter.js";
 import { commandButton } from "./keys.js";
-import { colourOf, deleteSelectedPoint, drawMap, fitMap, scene } from "./map_canvas.js";
+import { deleteSelectedPoint, drawMap, fitMap, scene } from "./map_canvas.js";
 import { drawing } from "./map_drawing.js";
 import { onChangeOf } from "./updates.js";
 

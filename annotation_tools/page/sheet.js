@@ -6,6 +6,7 @@
 
 import { get, getPicture, session } from "./api.js";
 import { bottomCentre } from "./boxes.js";
+import { YELLOW } from "./colours.js";
 import { byId, counted, empty, faint, fill, h } from "./dom.js";
 import { drawFilter } from "./filter.js";
 import { lease } from "./leases.js";
@@ -108,7 +109,7 @@ async function addCard(track) {
   view.fit(clip.width_px, clip.height_px);
   view.picture(background, clip.width_px, clip.height_px, true);
   for (const zone of maps[0]?.zones ?? []) view.road(zone, "70");
-  view.line(track.boxes.ltwh.map(bottomCentre), { colour: "#ffe14d", width: 2, halo: true });
+  view.line(track.boxes.ltwh.map(bottomCentre), { colour: YELLOW, width: 2, halo: true });
   return { track, tick };
 }
 

@@ -5,6 +5,7 @@
  */
 
 import { MANUAL, ORIGINS, bottomCentre, boxOn, centre, holds, lookOf, nearestRow } from "./boxes.js";
+import { DISTANT, RECONSTRUCTED, RED, YELLOW } from "./colours.js";
 import { byId } from "./dom.js";
 import { editor } from "./editor.js";
 import { Viewport } from "./viewport.js";
@@ -78,13 +79,13 @@ function drawRoute() {
   const laid = editor.maps.findLast((map) => map.first_frame <= editor.frame);
   for (const zone of laid?.zones ?? []) full.road(zone, "70");
   const { boxes, first_version } = editor.track ?? {};
-  if (first_version) full.line(first_version.ltwh.map(bottomCentre), { colour: "#ff7070", width: 1.5 });
-  for (const [label, colour] of boxes ? ["#ffffffd0", "#ffb86b"].entries() : []) {
+  if (first_version) full.line(first_version.ltwh.map(bottomCentre), { colour: RED, width: 1.5 });
+  for (const [label, colour] of ["#ffffffd0", DISTANT].entries()) {
     const rows = boxes?.ltwh.filter((_, row) => boxes.label[row] === label) ?? [];
     full.line(rows.map(bottomCentre), { colour, width: 1.5 });
   }
   if (editor.proposal)
-    full.line(editor.proposal.boxes.ltwh.map(bottomCentre), { colour: "#ff9248", width: 1.5, dash: DASH });
+    full.line(editor.proposal.boxes.ltwh.map(bottomCentre), { colour: RECONSTRUCTED, width: 1.5, dash: DASH });
 }
 
 /** @param {Viewport} view */
@@ -104,19 +105,19 @@ function drawOthers(view) {
   for (const movement of editor.movements ?? []) {
     const row = nearestRow(movement, editor.frame);
     if (Math.abs(movement.frame[row] - editor.frame) > MOVEMENT_SHOWN_FRAMES) continue;
-    view.box(movement.ltwh[row], { colour: "#ff7070", width: 2, dash: [6, 3], halo: true });
+    view.box(movement.ltwh[row], { colour: RED, width: 2, dash: [6, 3], halo: true });
   }
   const firstVersion = editor.track?.first_version && boxOn(editor.track.first_version, editor.frame);
   if (firstVersion) {
-    view.box(firstVersion, { colour: "#ff7070", width: 1.5, halo: true });
-    view.label(firstVersion, "first version", "#ff7070");
+    view.box(firstVersion, { colour: RED, width: 1.5, halo: true });
+    view.label(firstVersion, "first version", RED);
   }
 }
 
 /** @param {Viewport} view */
 function drawTrack(view) {
   const { current, proposal, dragged, mode } = editor;
-  if (mode === "draw" && dragged) view.box(dragged, { colour: "#ffe14d", width: 1.5, halo: true });
+  if (mode === "draw" && dragged) view.box(dragged, { colour: YELLOW, width: 1.5, halo: true });
   if (!current) return;
   const look = current.origin === MANUAL ? ORIGINS[MANUAL] : lookOf(current.of, current.row);
   const [colour, guess] = [current.absent ? "#ffffff" : look.colour, look.guess];
@@ -125,6 +126,6 @@ function drawTrack(view) {
   if (view === magnifier && mode === "edit" && !editor.playhead.playing) view.handles(current.box, colour);
   if (current.of === proposal?.boxes && !current.absent) {
     const radius = proposal.sigma_px[current.row] * SIGMAS_HOLDING_90_PERCENT * view.zoom;
-    view.circle(centre(current.box), radius, { colour: "#ff924870" });
+    view.circle(centre(current.box), radius, { colour: `${RECONSTRUCTED}70` });
   }
 }

@@ -6,6 +6,7 @@
 
 import { getPicture } from "./api.js";
 import { lookOf, nearestRow } from "./boxes.js";
+import { DISTANT } from "./colours.js";
 import { h } from "./dom.js";
 
 const SCALE = 2;
@@ -43,6 +44,6 @@ function crop({ boxes, crops }, picture, place, onclick) {
   const { colour, guess } = lookOf(boxes, row);
   Object.assign(context, { strokeStyle: colour, lineWidth: 3.5 }).setLineDash(guess ? [12, 7] : []);
   context.strokeRect((side - width) / 2, (side - height) / 2, width, height);
-  if (boxes.label[row]) Object.assign(context, { fillStyle: "#ffb86b" }).fillRect(0, side - 6, side, 6);
+  if (boxes.label[row]) Object.assign(context, { fillStyle: DISTANT }).fillRect(0, side - 6, side, 6);
   return canvas;
 }

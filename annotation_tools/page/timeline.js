@@ -5,6 +5,7 @@
  */
 
 import { keyframes, lookOf, nearestRow, span } from "./boxes.js";
+import { DISTANT, RED, YELLOW } from "./colours.js";
 import { byId, clock } from "./dom.js";
 import { editor } from "./editor.js";
 import { cleared } from "./viewport.js";
@@ -58,15 +59,14 @@ export function drawTimeline() {
     band("#46526a", tick, tick, TICKS, 6);
     write("#94a0b2", track ? String(tick) : clock(tick / clip.fps), tick, TICKS);
   }
-  for (const movement of editor.movements ?? [])
-    band("#ff7070", ...span(movement), track ? TICKS - 3 : ROWS, track ? 3 : 15);
+  for (const movement of editor.movements ?? []) band(RED, ...span(movement), track ? TICKS - 3 : ROWS, track ? 3 : 15);
   if (track) {
     const { boxes } = track;
-    if (track.first_version) band("#ff7070", ...span(track.first_version), TICKS - 3, 3);
+    if (track.first_version) band(RED, ...span(track.first_version), TICKS - 3, 3);
     band("#5c2b30", ...span(boxes), ROWS, 15);
     for (const { from, to, value } of runs(boxes, boxes.label)) {
-      band(value ? "#ffb86b30" : "#ffffff18", from, to, LABELS, 15);
-      if (xOf(to) - xOf(from) > 60) write(value ? "#ffb86b" : "#e6eaf0", value ? "distant" : "observed", from, LABELS);
+      band(value ? `${DISTANT}30` : "#ffffff18", from, to, LABELS, 15);
+      if (xOf(to) - xOf(from) > 60) write(value ? DISTANT : "#e6eaf0", value ? "distant" : "observed", from, LABELS);
     }
     for (const rows of proposal ? [boxes, proposal.boxes] : [boxes]) {
       for (const { from, to } of runs(rows, rows.origin)) {
@@ -86,7 +86,7 @@ export function drawTimeline() {
 /** @param {CanvasRenderingContext2D} context @param {number} x */
 function diamond(context, x) {
   const shape = new Path2D(`M${x} ${ROWS - 1.5} l7 9 l-7 9 l-7 -9 z`);
-  Object.assign(context, { fillStyle: "#ffe14d", strokeStyle: "#0e1116" }).fill(shape);
+  Object.assign(context, { fillStyle: YELLOW, strokeStyle: "#0e1116" }).fill(shape);
   context.stroke(shape);
 }
 

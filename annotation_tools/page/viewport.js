@@ -5,7 +5,8 @@
  * @typedef {{colour: string, width?: number, dash?: number[], halo?: boolean}} Pen
  */
 
-export const DIRECTION_COLOURS = { 1: "#5aa2ff", "-1": "#ff8fc7" };
+import { colourOf } from "./colours.js";
+
 const BLANK = "#484848";
 
 /** Sizes a canvas to its place on screen and clears it. It is then drawn on in CSS pixels. @param {HTMLCanvasElement} canvas */
@@ -97,8 +98,8 @@ export class Viewport {
   }
 
   /** @param {Road} road @param {string} opacity Two hexadecimal digits. */
-  road({ direction, left, right }, opacity) {
-    const colour = DIRECTION_COLOURS[direction > 0 ? 1 : "-1"];
+  road(road, opacity) {
+    const [{ left, right }, colour] = [road, colourOf(road)];
     const downwards = (/** @type {Point[]} */ line) => line[0][1] < line[line.length - 1][1];
     this.#trace([...left, ...(downwards(left) === downwards(right) ? right.toReversed() : right)]);
     this.context.fillStyle = `${colour}14`;
