@@ -11,6 +11,9 @@ import { editor } from "./editor.js";
 import { settled } from "./outbox.js";
 import { coalesced } from "./updates.js";
 
+/** @type {Promise<unknown>} */
+let bending = Promise.resolve();
+
 const fetchProposal = coalesced(async () => {
   await settled();
   const { track, clicks } = editor;
@@ -43,9 +46,6 @@ export function bend(point) {
   editor.clicks[editor.frame] = point;
   return (bending = fetchProposal());
 }
-
-/** @type {Promise<unknown>} */
-let bending = Promise.resolve();
 
 export async function keepProposal() {
   await bending.catch(() => {});

@@ -23,7 +23,6 @@ const hasClip = () => playhead.shown;
 const hasTrack = () => editor.track;
 const editing = () => editor.track && editor.mode === "edit";
 const onBox = () => editing() && !editor.current?.absent;
-export const picking = () => editor.mode === "merge" || editor.mode === "swap";
 
 /** @type {(key: string, help: string, run: Command["run"]) => Command} */
 const move = (key, help, run) => ({ keys: [key], help, run, repeats: true, enabled: hasClip });
@@ -94,10 +93,8 @@ function askForComment() {
   byId("skip").showModal();
 }
 
-/** @param {Partial<typeof editor>} changes */
-function view(changes) {
-  Object.assign(editor, changes).changed();
-}
+const toggleDrawing = () => editor.setMode(editor.mode === "draw" ? "edit" : "draw");
+const undo = () => (editor.proposal ? editor.setMode("edit") : send([], { kind: "undo" }));
 
 export const transport = [
   move("E", "Previous keyframe, gap or end", () => toLandmark(-1)),
@@ -115,16 +112,7 @@ export const toolGroups = [
     tool("B", "Distant", "Distant from this frame outwards, observed before it", here("boundary")),
   ],
   [
-    modal(
-      "draw",
-      tool(
-        "N",
-        "Draw",
-        "Draw a missed vehicle",
-        () => editor.setMode(editor.mode === "draw" ? "edit" : "draw"),
-        hasClip,
-      ),
-    ),
+    modal("draw", tool("N", "Draw", "Draw a missed vehicle", toggleDrawing, hasClip)),
     tool("K", "Key", "Make or remove a keyframe", toggleKeyframe),
     tool("G", "Fill", "Fill this gap, or all gaps", here("fill")),
     tool("Q", "Occluded", "Occluded, or no longer, from here on", here("occlude"), onBox),
@@ -143,23 +131,8 @@ export const toolGroups = [
     ),
   ],
   [
-    tool(
-      "Ctrl+Z",
-      "Undo",
-      "Undo your last edit",
-      () => (editor.proposal ? editor.setMode("edit") : send([], { kind: "undo" })),
-      () => true,
-    ),
-    {
-      ...tool(
-        "",
-        "Redo",
-        "Redo it",
-        () => send([], { kind: "redo" }),
-        () => true,
-      ),
-      keys: ["Ctrl+Shift+Z", "Ctrl+Y"],
-    },
+    { keys: ["Ctrl+Z"], label: "Undo", help: "Undo your last edit", run: undo },
+    { keys: ["Ctrl+Shift+Z", "Ctrl+Y"], label: "Redo", help: "Redo it", run: () => send([], { kind: "redo" }) },
   ],
 ];
 
@@ -181,7 +154,11 @@ export const commandsByTopic = {
   Looking: [
     { ...move("+", "Zoom in; or use the wheel", () => zoomBy(1)), keys: ["+", "="] },
     move("-", "Zoom out", () => zoomBy(-1)),
-    { keys: ["H"], help: "Hide or show all boxes", run: () => view({ overlays: !editor.overlays }) },
+    {
+      keys: ["H"],
+      help: "Hide or show all boxes",
+      run: () => Object.assign(editor, { overlays: !editor.overlays }).changed(),
+    },
     {
       keys: ["Esc"],
       help: "Leave a tool; the magnifier follows again",
@@ -202,7 +179,7 @@ export const commandsByTopic = {
       keys: ["1", "2", "3", "4"],
       help: "Pick the track to merge or swap with",
       run: (event) => editor.choices.slice(Number(event?.key) - 1, Number(event?.key)).forEach(pick),
-      enabled: picking,
+      enabled: () => editor.picking,
     },
   ],
 };

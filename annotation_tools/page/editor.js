@@ -44,6 +44,11 @@ class Editor {
     return this.playhead.shown?.frame ?? 0;
   }
 
+  /** Whether the other track of a merge or swap is being chosen. */
+  get picking() {
+    return this.mode === "merge" || this.mode === "swap";
+  }
+
   changed() {
     for (const watcher of this.watchers) watcher();
   }

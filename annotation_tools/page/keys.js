@@ -25,7 +25,7 @@ const NAMES = {
 };
 
 /** A letter goes by its place on the keyboard where the key gives none: with Alt on a Mac, or in Cyrillic. @param {KeyboardEvent} event */
-export function keyName(event) {
+function keyName(event) {
   const foreign = /^Key/.test(event.code) && event.key.length === 1 && event.key > "~";
   const key = foreign ? event.code.slice(3) : (NAMES[event.key] ?? event.key);
   const sign = key.length === 1 && !/[a-z←→↑↓]/i.test(key);
@@ -35,7 +35,7 @@ export function keyName(event) {
 }
 
 /** @param {Command} command */
-export const isEnabled = (command) => !command.enabled || Boolean(command.enabled());
+const isEnabled = (command) => !command.enabled || Boolean(command.enabled());
 
 /** @param {Command[]} commands @param {KeyboardEvent} event @param {boolean} [locked] */
 export function obey(commands, event, locked) {

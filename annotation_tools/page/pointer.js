@@ -52,7 +52,7 @@ function neighbourAt(view, point) {
 function click(view, point) {
   const [{ mode, current }, other] = [editor, neighbourAt(view, point)];
   if (mode === "extend") return bend(point);
-  if (mode === "merge" || mode === "swap") return other && pick(other);
+  if (editor.picking) return other && pick(other);
   if (mode === "edit" && current && holds(current.box, point, 0)) editor.focus = null;
   else if (mode === "edit" && other) return select(other.id);
   else if (view === full) editor.focus = point;

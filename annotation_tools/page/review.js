@@ -8,7 +8,7 @@
 import { keepProposal } from "./assist.js";
 import { ORIGINS } from "./boxes.js";
 import { drawCard } from "./card.js";
-import { commandsByTopic, decisions, picking, toolGroups, transport } from "./commands.js";
+import { commandsByTopic, decisions, toolGroups, transport } from "./commands.js";
 import { button, byId, faint, fill, h } from "./dom.js";
 import { editor } from "./editor.js";
 import { beginQueue, select } from "./feed.js";
@@ -67,7 +67,7 @@ function drawPrompt() {
       : "Looking ahead…";
     fill(byId("prompt"), say(text), proposal && button("Keep", keepProposal, "Enter", "primary"), cancel);
   }
-  if (picking()) {
+  if (editor.picking) {
     const star = (/** @type {number} */ id) =>
       mode === "merge" && track?.partners.some((other) => other.id === id) ? " ★" : "";
     const offers = choices.map((other, place) =>

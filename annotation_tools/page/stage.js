@@ -91,11 +91,10 @@ function drawRoute() {
 /** @param {Viewport} view */
 function drawOthers(view) {
   const own = editor.current?.box;
-  const picking = editor.mode === "merge" || editor.mode === "swap";
   for (const other of editor.neighbours) {
     const box = boxOn(other, editor.frame);
     if (!box) continue;
-    const likely = (picking ? editor.choices : (editor.track?.partners ?? [])).some(({ id }) => id === other.id);
+    const likely = (editor.picking ? editor.choices : (editor.track?.partners ?? [])).some(({ id }) => id === other.id);
     const colour = likely ? "#ff8fc7" : other.state === "verified" ? "#9fe0b9" : "#dfe6f0";
     view.box(box, { colour: `${colour}a0` });
     const hidesOwn = own && holds(own, [box[0], box[1]], LABELLED_FROM_SCREEN_PX / view.zoom);
