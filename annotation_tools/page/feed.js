@@ -15,8 +15,6 @@ import { heldTracks, lease } from "./leases.js";
 import { listeners, send, survivor } from "./outbox.js";
 import { stripPicture } from "./strip.js";
 
-const MOST_PASSED = 2000;
-
 /** @type {Filter} */
 export const wanted = {};
 /** Tracks that have been on show, and are not offered again until the queue is begun anew. @type {number[]} */
@@ -29,7 +27,7 @@ const openIds = () => (editor.track ? [editor.track.id] : []);
 
 /** @param {() => number[]} keep @returns {Promise<Ready | null>} */
 async function takeOne(keep) {
-  const [track] = (await lease(keep, { take: 1, wanted, passed: passed.slice(-MOST_PASSED) })).tracks;
+  const [track] = (await lease(keep, { take: 1, wanted, passed })).tracks;
   if (!track) return null;
   upcomingId = track.id;
   const first = await firstShot(track.clip, track.boxes.frame[0]);

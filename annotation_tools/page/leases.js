@@ -8,6 +8,7 @@ import { call } from "./api.js";
 import { waiting } from "./outbox.js";
 
 const RENEW_MS = 45_000;
+const MOST_PASSED = 2000;
 
 /** @type {number[]} */
 let held = [];
@@ -22,7 +23,8 @@ let latest = Promise.resolve();
 export function lease(keep, more = {}) {
   const reply = latest.then(async () => {
     const [kept, unsaved] = [keep(), waiting.flatMap((edit) => edit.tracks.map(({ id }) => id))];
-    const answer = await call("POST", "/leases", { keep: kept, unsaved, ...more });
+    const passed = more.passed?.slice(-MOST_PASSED);
+    const answer = await call("POST", "/leases", { keep: kept, unsaved, ...more, passed });
     held = [...kept, ...answer.tracks.map((/** @type {Track} */ track) => track.id)];
     return answer;
   });
