@@ -63,18 +63,18 @@ def test_unsaved_edits_outlast_a_lost_reply_a_restart_and_a_closed_tab_and_count
     add_labels(workspace, [vehicle(1)])
     delivered = []
 
-    def lose_the_reply(route):
-        if not delivered:
+    def lose_the_second_reply(route):
+        if len(delivered) < 2:
             delivered.append(route.fetch())
-        route.abort()
+        return route.fulfill(response=delivered[0]) if len(delivered) == 1 else route.abort()
 
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     with served(workspace, port=port) as url:
         desk = visit(url)
+        desk.page.route("**/edits", lose_the_second_reply)
         desk.has_open(1)
         desk.do("ArrowRight")
-        desk.page.route("**/edits", lose_the_reply)
         desk.page.keyboard.press("q")
         desk.shows("#saved", "1 unsaved edit. The server cannot be reached")
     desk.press("ArrowRight", "ArrowRight")
@@ -155,8 +155,8 @@ def test_a_last_pass_that_is_left_while_it_loads_does_not_take_over_the_queue(wo
     clip = add_labels(workspace, [vehicle(1), vehicle(2)])
     with served(workspace) as url:
         desk, held_back = visit(f"{url}/#clips"), []
-        desk.shows("#clips", "No video")
         desk.page.route(f"**/api/clips/{clip.id}", lambda route: held_back.append(route))
+        desk.shows("#clips", "No video")
         desk.page.goto(f"{url}/#pass/{clip.id}")
         desk.page.wait_for_selector("#pass")
         desk.page.get_by_role("link", name="Review").click()
