@@ -63,7 +63,12 @@ export const mapCommands = [
   },
   { keys: ["0"], label: "Fit", help: "Show the whole picture", run: fitMap },
   { keys: ["Ctrl+Z"], label: "Undo", help: "Go back a version", run: () => (setSketch(null), drawing.undo()) },
-  { keys: ["Ctrl+Shift+Z", "Ctrl+Y"], label: "Redo", help: "Go forward again", run: () => drawing.redo() },
+  {
+    keys: ["Ctrl+Shift+Z", "Ctrl+Y"],
+    label: "Redo",
+    help: "Go forward again",
+    run: () => (setSketch(null), drawing.redo()),
+  },
   { keys: ["Enter"], help: "Finish a boundary", run: finishBoundary, enabled: () => scene.sketch },
   { keys: ["Esc"], help: "Give up the new zone", run: () => setSketch(null) },
 ];

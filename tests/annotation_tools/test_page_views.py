@@ -156,8 +156,11 @@ def test_the_map_editor_starts_from_the_proposal_and_checks_as_one_draws(workspa
         desk.press("Control+z")
         desk.shows("#map-checks", "No boundaries cross")
         for key, finding in [("Control+Shift+z", "Boundaries cross: north"), ("Control+z", "No boundaries cross")]:
+            desk.click("map", LEFT[0])
+            expect(desk.page.get_by_role("button", name="Delete point")).to_be_enabled()
             desk.press(key)
             desk.shows("#map-checks", finding)
+            expect(desk.page.get_by_role("button", name="Delete point")).to_be_disabled()
         assert newest().map.zones[0].right == zone.right
 
         desk.drag("map", (250, 225), (270, 225))
