@@ -79,11 +79,11 @@ class Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         answer = self.app
-        if scope["type"] != "lifespan" and (refusal := self._refusal(Headers(scope=scope))):
+        if scope["type"] != "lifespan" and (refusal := self.refusal(Headers(scope=scope))):
             answer = JSONResponse({"message": refusal[1]}, refusal[0])
         await answer(scope, receive, send)
 
-    def _refusal(self, headers: Headers) -> tuple[int, str] | None:
+    def refusal(self, headers: Headers) -> tuple[int, str] | None:
         host = headers.get("host", "").lower()
         name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
         if name not in self.names:

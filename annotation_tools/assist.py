@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from farlane.model.extension import SIGMAS_IN_RADIUS, Extension, Forecast
 from farlane.model.map_fit import fit_map, fit_numbers
 from farlane.model.road import Road
-from farlane.model.runs import read_run
+from farlane.model.runs import read_run, runs_under
 from farlane.model.scene_memory import SceneMemory
 from farlane.model.traffic import direction_of
 from farlane.pipeline.tracking.follow import follow_track
@@ -19,7 +19,6 @@ from farlane.pipeline.video import Picture
 from farlane.storage.boxes import Boxes, Floats, Origin
 from farlane.storage.clips import Clip
 from farlane.storage.errors import FarlaneError
-from farlane.storage.files import Store
 from farlane.storage.scene_map import RECEDES
 from farlane.storage.scenes import latest_map
 from farlane.storage.settings import rows_needed
@@ -34,7 +33,7 @@ _REMEMBERED_TRACKS = 150
 
 
 @dataclass(frozen=True)
-class Footage:
+class Pixels:
     read: Callable[[int], Picture]
     background: Picture
     neighbours: Boxes
@@ -46,7 +45,7 @@ def plan_extension(
     clip: Clip,
     track: Boxes,
     time_s: Floats,
-    footage: Footage | None = None,
+    pixels: Pixels | None = None,
     frames: int | None = None,
 ) -> Extension:
     """The slow half of a proposal; `Extension.through` is the quick one. `time_s` is of every frame of the clip.
@@ -60,10 +59,10 @@ def plan_extension(
     wanted = wanted[(wanted >= 0) & (wanted < len(time_s))]
     if not len(wanted):
         raise FarlaneError(f"This track's far end is already on the clip's {'last' if last else 'first'} frame.")
-    followed, neighbours = Boxes.empty(), footage.neighbours if footage else Boxes.empty()
-    if footage:
+    followed, neighbours = Boxes.empty(), pixels.neighbours if pixels else Boxes.empty()
+    if pixels:
         forward = direction == RECEDES
-        followed = follow_track(track, footage.read, time_s, footage.background, forward, neighbours, len(wanted))
+        followed = follow_track(track, pixels.read, time_s, pixels.background, forward, neighbours, len(wanted))
     memory = _remember(workspace, clip, int(track.track_id[0]))
     forecast = _forecast(workspace, clip, track, neighbours, last, time_s[wanted])
     return Extension(track[::direction], direction, wanted, time_s[wanted], memory, followed[::direction], forecast)
@@ -91,14 +90,13 @@ def _remember(workspace: Workspace, clip: Clip, track_id: int) -> SceneMemory:
 def _forecast(
     workspace: Workspace, clip: Clip, track: Boxes, neighbours: Boxes, last_frame: int, wanted_s: Floats
 ) -> Forecast | None:
-    runs = tuple(key.removesuffix("/run.json") for key in workspace.store.keys("runs") if key.endswith("/run.json"))
-    if (model := _best_model(workspace.store, runs)) is None:
+    if (model := _best_model(runs_under(workspace.store, "runs"))) is None:
         return None
     with workspace.reading() as db:
         stored = latest_map(db, clip.scene_id, approved=True)
-    road, size_px = None, (clip.width_px, clip.height_px)
+    road, size_px = None, clip.size_px
     if stored:
-        fits = fit_map(stored.map, neighbours, clip.provenance.get("camera_moves", []), size_px)
+        fits = fit_map(stored.map, neighbours, clip.camera_moves, size_px)
         fit = fits[int(fit_numbers(fits, last_frame))]
         road = None if fit.status == "needs_new_map" else Road(stored.map, fit, size_px)
     order = wanted_s.argsort()
@@ -108,12 +106,12 @@ def _forecast(
 
 
 @lru_cache(maxsize=1)
-def _best_model(store: Store, runs: tuple[str, ...]) -> "Reconstructor | None":
+def _best_model(runs: tuple[str, ...]) -> "Reconstructor | None":
     """The PerspectiveNet that has learnt from the most tracks. Map-RSTNet needs a map and gives no uncertainty."""
-    records = {run: read_run(store.local(run)) for run in runs}
-    usable = [run for run in sorted(runs) if records[run].options.model == "perspective-net"]
+    records = {run: read_run(run) for run in runs}
+    usable = [run for run in runs if records[run].options.model == "perspective-net"]
     if not usable:
         return None
     from farlane.model.reconstruction import Reconstructor
 
-    return Reconstructor(store.local(max(usable, key=lambda run: records[run].tracks)))
+    return Reconstructor(max(usable, key=lambda run: records[run].tracks))

@@ -1,4 +1,4 @@
-"""A track while an edit changes it: locked, read, altered in memory, and written back with what it was before."""
+"""A track while an edit changes it: read, altered in memory, and written back with what it was before."""
 
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from farlane.annotation_tools.corrections import Corrections
 from farlane.annotation_tools.refusals import NotFound
 from farlane.storage.boxes import Boxes
-from farlane.storage.files import Store
 from farlane.storage.review_tables import reviews, revisions
+from farlane.storage.store import Store
 from farlane.storage.tables import State, tracks
 from farlane.storage.tracks import extent, read_boxes, reserve_track_ids
 
@@ -50,7 +50,6 @@ class Content:
 
 class Draft:
     def __init__(self, db: sa.Connection, store: Store, track: int) -> None:
-        """Raising the version comes first: it locks the row until the transaction ends, on any database."""
         raise_version = tracks.update().where(tracks.c.id == track).values(version=tracks.c.version + 1)
         row = db.execute(raise_version.returning(tracks)).first()
         if row is None:

@@ -80,7 +80,7 @@ def _apply(db: sa.Connection, footage: Footage, person: Person, request: EditReq
         drafts = _revert(db, footage, reverted)
         edit_id = _log(db, person, request, footage.clip(db, drafts[0].row.clip_id), reverted)
     else:
-        drafts = _lock(db, footage, request.tracks)
+        drafts = _drafts_of(db, footage, request.tracks)
         if isinstance(action, tools.Draw) == bool(drafts):
             raise FarlaneError("Drawing takes no track, and every other action at least one.")
         clip = footage.clip(db, action.clip_id if isinstance(action, tools.Draw) else drafts[0].row.clip_id)
@@ -104,14 +104,13 @@ def _log(db: sa.Connection, person: Person, request: EditRequest, clip: Clip, re
     return db.execute(edits.insert().returning(edits.c.id), row | work).scalar_one()
 
 
-def _lock(db: sa.Connection, footage: Footage, seen: list[Seen]) -> list[Draft]:
-    """In the order of their ids, so that two edits of the same tracks cannot wait for each other."""
+def _drafts_of(db: sa.Connection, footage: Footage, seen: list[Seen]) -> list[Draft]:
     versions = {track.id: track.version for track in seen}
-    drafts = {track: Draft(db, footage.workspace.store, track) for track in sorted(versions)}
+    drafts = {track: Draft(db, footage.workspace.store, track) for track in versions}
     for track, draft in drafts.items():
         if draft.row.version != versions[track] + 1 or draft.now.state == State.REMOVED:
             raise Conflict(_what_happened(db, draft))
-    return [drafts[track] for track in versions]
+    return list(drafts.values())
 
 
 def _what_happened(db: sa.Connection, draft: Draft) -> str:

@@ -4,17 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from threading import Lock
 
-import cv2
 import numpy as np
 import sqlalchemy as sa
 from cachetools import LRUCache, TTLCache, cached
 from numpy.typing import NDArray
 
 from farlane.annotation_tools.refusals import NotFound
-from farlane.pipeline.recordings import open_recording
+from farlane.pipeline.recordings import open_recording, read_background, read_frame_index
 from farlane.pipeline.video import Frame, FrameIndex, Picture, Video
 from farlane.storage.boxes import Floats
-from farlane.storage.clips import Clip, background_key, frame_index_key, list_clips
+from farlane.storage.clips import Clip, list_clips
 from farlane.storage.errors import FarlaneError
 from farlane.storage.tables import clips
 from farlane.storage.workspace import Workspace
@@ -88,10 +87,8 @@ class Footage:
 
     def background(self, clip: Clip) -> Picture:
         """The road without its traffic, or plain grey for a clip without video."""
-        store = self.workspace.store
-        if clip.fingerprint is None or not store.exists(key := background_key(clip.fingerprint)):
-            return blank(clip)
-        return np.asarray(cv2.imdecode(np.frombuffer(store.read_bytes(key), np.uint8), cv2.IMREAD_COLOR), np.uint8)
+        background = read_background(self.workspace.store, clip)
+        return blank(clip) if background is None else background
 
     def _open_recording(self, clip: Clip) -> tuple[Video, FrameIndex, NDArray[np.intp]]:
         video, index = open_recording(self.workspace, clip)
@@ -100,7 +97,7 @@ class Footage:
     def _read_times(self, clip: Clip) -> Floats:
         if clip.fingerprint is None:
             return np.arange(clip.frame_count) / clip.fps
-        return FrameIndex.from_arrow(self.workspace.store.read_table(frame_index_key(clip.fingerprint))).time_s
+        return read_frame_index(self.workspace.store, clip.fingerprint).time_s
 
     def _cached(self, clip: Clip, number: int) -> Frame | None:
         with self._lock:

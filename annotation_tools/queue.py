@@ -67,8 +67,7 @@ def hold(db: sa.Connection, name: str, held: Sequence[int], unsaved: Sequence[in
     )
     db.execute(leases.update().where(mine).values(expires_at_s=now_s + LEASE_S))
     holders = {row.track: row.holder for row in db.execute(leases.select().where(leases.c.track.in_(held)))}
-    for track in sorted(set(held) - holders.keys()):
-        _lease(db, name, track)
+    _lease(db, name, db.scalars(sa.select(tracks.c.id).where(tracks.c.id.in_(set(held) - holders.keys()))).all())
     return {track: holder for track, holder in holders.items() if holder != name}
 
 
@@ -80,8 +79,8 @@ def take(db: sa.Connection, name: str, wanted: Filter, count: int, passed: Seque
     taken: list[int] = []
     for state in wanted.states():
         query = unleased.where(*wanted.conditions(state, name)).order_by(*wanted.order())
-        while len(taken) < count and (found := db.scalars(query.limit(count - len(taken))).all()):
-            taken += [track for track in found if _lease(db, name, track)]
+        taken += db.scalars(query.limit(count - len(taken)))
+    _lease(db, name, taken)
     return taken
 
 
@@ -89,11 +88,8 @@ def free(db: sa.Connection, decided: Sequence[int]) -> None:
     db.execute(leases.delete().where(leases.c.track.in_(decided)))
 
 
-def _lease(db: sa.Connection, name: str, track: int) -> bool:
-    """The primary key decides between two people who reach for one track at once."""
-    try:
-        with db.begin_nested():
-            db.execute(leases.insert(), {"track": track, "holder": name, "expires_at_s": time.time() + LEASE_S})
-    except sa.exc.IntegrityError:
-        return False
-    return True
+def _lease(db: sa.Connection, name: str, free_tracks: Sequence[int]) -> None:
+    """Writers take turns, so nobody else can have leased them since they were found free."""
+    if free_tracks:
+        lease = {"holder": name, "expires_at_s": time.time() + LEASE_S}
+        db.execute(leases.insert(), [lease | {"track": track} for track in free_tracks])

@@ -10,14 +10,14 @@ from pydantic import BaseModel, Field
 
 from farlane.annotation_tools.footage import Footage
 from farlane.annotation_tools.refusals import Conflict, NotFound
-from farlane.annotation_tools.views import ALIVE, Json, path_of
+from farlane.annotation_tools.views import Json, path_of
 from farlane.model.map_fit import boxes_on_map, fit_map, fit_numbers, fitted_map
 from farlane.pipeline.maps.checks import centreline, check_map
 from farlane.storage.boxes import Boxes
 from farlane.storage.clips import Clip
 from farlane.storage.scene_map import MapFit, Polyline, SceneMap, Zone
 from farlane.storage.scenes import StoredMap, latest_map
-from farlane.storage.tables import maps, tracks
+from farlane.storage.tables import STANDING, maps, tracks
 from farlane.storage.tracks import read_boxes
 
 SAMPLE_STRETCHES, TRACKS_A_STRETCH = 4, 25
@@ -41,14 +41,14 @@ class DrawnZone(BaseModel):
 
 
 def sample_tracks(db: sa.Connection, footage: Footage, clip: Clip) -> Boxes:
-    ids = db.scalars(sa.select(tracks.c.id).where(tracks.c.clip_id == clip.id, ALIVE).order_by(tracks.c.id)).all()
+    ids = db.scalars(sa.select(tracks.c.id).where(tracks.c.clip_id == clip.id, STANDING).order_by(tracks.c.id)).all()
     stretches = np.array_split(np.array(ids, int), SAMPLE_STRETCHES)
     chosen = np.concatenate([stretch[:TRACKS_A_STRETCH] for stretch in stretches]).tolist()
     return read_boxes(footage.workspace.store, db.execute(tracks.select().where(tracks.c.id.in_(chosen))))
 
 
 def _fits(scene_map: SceneMap, clip: Clip, boxes: Boxes) -> list[MapFit]:
-    return fit_map(scene_map, boxes, clip.provenance.get("camera_moves", []), (clip.width_px, clip.height_px))
+    return fit_map(scene_map, boxes, clip.camera_moves, clip.size_px)
 
 
 def laid_over(scene_map: SceneMap, clip: Clip, boxes: Boxes) -> list[Json]:
@@ -118,7 +118,7 @@ def drawn_map(zones: list[DrawnZone], clip: Clip, earlier: StoredMap | None, *, 
 
     Drawn over an `aligned` clip, it is still in the pixels of the clip that the earlier one was made for.
     """
-    start = earlier.map.model_dump(exclude={"zones"}) if earlier else {"size_px": (clip.width_px, clip.height_px)}
+    start = earlier.map.model_dump(exclude={"zones"}) if earlier else {"size_px": clip.size_px}
     provenance = (earlier.map.provenance if earlier else {}) | ({} if aligned else {"clip_id": clip.id})
     drawn = {"zones": [zone.zone() for zone in zones], "source": "drawn", "provenance": provenance}
     return SceneMap.model_validate(start | drawn)

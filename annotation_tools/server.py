@@ -1,11 +1,11 @@
-"""Runs the review server, in the foreground or in a thread."""
+"""Runs the review server in a thread."""
 
 import gc
 import socket
 import ssl
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from threading import Thread
 
@@ -20,21 +20,13 @@ from farlane.storage.workspace import Workspace
 THREAD_TURN_S = 0.0005
 
 
-def serve(workspace: Workspace, address: Address, start_export: StartExport, on_ready: Callable[[str], None]) -> None:
-    """Blocks until interrupted. `on_ready` is given the page's URL; port 0 picks a free one."""
+@contextmanager
+def serving(workspace: Workspace, address: Address, start_export: StartExport) -> Iterator[str]:
+    """Yields the page's URL while a thread serves it. Port 0 picks a free one."""
     server, listener, url = _prepare(workspace, address, start_export)
     # An edit would otherwise wait for a collection to walk every imported module, or 5 ms for each turn at the GIL.
     gc.freeze()
     sys.setswitchinterval(THREAD_TURN_S)
-    on_ready(url)
-    with listener, suppress(KeyboardInterrupt):
-        server.run([listener])
-
-
-@contextmanager
-def serving(workspace: Workspace, address: Address, start_export: StartExport) -> Iterator[str]:
-    """Yields the page's URL while a thread serves it."""
-    server, listener, url = _prepare(workspace, address, start_export)
     thread = Thread(target=server.run, args=([listener],), name="review-server")
     thread.start()
     try:

@@ -13,7 +13,7 @@ from farlane.annotation_tools.shaping import recedes
 from farlane.storage.boxes import Boxes
 from farlane.storage.clips import Clip
 from farlane.storage.review_tables import edits, reviews, revisions
-from farlane.storage.tables import State, tracks
+from farlane.storage.tables import STANDING, State, tracks
 from farlane.storage.tracks import read_boxes
 
 Json = dict[str, Any]
@@ -21,7 +21,6 @@ Json = dict[str, Any]
 HISTORY_ROWS = 20
 PATH_POINTS = 24
 _AS_STORED = ("id", "version", "clip_id", "state", "vehicle_class", "doubt", "reasons", "agreement", "comment")
-ALIVE = tracks.c.state.not_in([State.REJECTED, State.REMOVED])
 
 
 def find_track(db: sa.Connection, track: int) -> sa.Row:
@@ -63,7 +62,7 @@ def columns(boxes: Boxes) -> Json:
 def rows_between(db: sa.Connection, clip_id: int, first: int, last: int) -> Sequence[sa.Row]:
     """The clip's standing tracks that reach into these frames."""
     overlap = (tracks.c.first_frame <= last) & (tracks.c.last_frame >= first)
-    return db.execute(tracks.select().where(tracks.c.clip_id == clip_id, overlap, ALIVE)).all()
+    return db.execute(tracks.select().where(tracks.c.clip_id == clip_id, overlap, STANDING)).all()
 
 
 def boxes_between(db: sa.Connection, footage: Footage, clip_id: int, first: int, last: int) -> Boxes:
@@ -89,7 +88,7 @@ def path_of(track: Boxes) -> list[list[float]]:
 def _partners(db: sa.Connection, row: sa.Row) -> list[Json]:
     if not row.partners:
         return []
-    query = tracks.select().where(tracks.c.clip_id == row.clip_id, tracks.c.track_id.in_(row.partners), ALIVE)
+    query = tracks.select().where(tracks.c.clip_id == row.clip_id, tracks.c.track_id.in_(row.partners), STANDING)
     return [_brief(other) for other in sorted(db.execute(query), key=lambda other: row.partners.index(other.track_id))]
 
 

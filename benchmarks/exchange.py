@@ -12,7 +12,8 @@ import pyarrow as pa
 from pyarrow import csv
 
 from benchmarks.harness import farlane, needs, report, run, scratch, timed
-from farlane.pipeline.video import Video, find_videos
+from farlane.pipeline.finding import find_videos
+from farlane.pipeline.video import Video
 from farlane.storage.formats.lorft import CLIPS, MAPS, LorftFolder
 
 _LOAD = """

@@ -5,13 +5,13 @@ from itertools import islice
 from pathlib import Path
 
 import av
-import cv2
 import numpy as np
 
 from farlane.demo.simulator import Scenario, Simulation
+from farlane.pipeline.recordings import keep_index_and_background
 from farlane.pipeline.video import Video
 from farlane.storage.boxes import Boxes, Origin
-from farlane.storage.clips import add_clip, background_key, frame_index_key
+from farlane.storage.clips import add_clip
 from farlane.storage.scenes import save_map
 from farlane.storage.tracks import TrackNotes, add_tracks
 from farlane.storage.workspace import Workspace
@@ -49,12 +49,11 @@ def hour_of_video(source: Path, folder: Path) -> Video:
 def fill_workspace(folder: Path, video: Video, track_count: int) -> Workspace:
     """Its clips share one file, but nothing that the server caches: each has its own id and its own tracks."""
     workspace, random = Workspace(folder, create=True), np.random.default_rng(0)
-    background = cv2.imencode(".png", next(Video(video.path).frames()).bgr())[1].tobytes()
+    background = next(Video(video.path).frames()).bgr()
     assert video.index is not None
     for number in range(track_count // TRACKS_AN_HOUR):
         fingerprint = sha256(bytes([number])).hexdigest()
-        workspace.store.write_table(frame_index_key(fingerprint), video.index.to_arrow())
-        workspace.store.write_bytes(background_key(fingerprint), background)
+        keep_index_and_background(workspace.store, fingerprint, video.index, background)
         notes = {track + 1: TrackNotes("car", doubt) for track, doubt in enumerate(random.random(TRACKS_AN_HOUR))}
         recording = {"fingerprint": fingerprint, "recording": str(video.path), "frame_count": HOUR_FRAMES, "fps": FPS}
         with workspace.writing() as db:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from benchmarks.harness import farlane, needs, report, run, scratch, timed
 from farlane import TrackingOptions, track
+from farlane.pipeline.finding import find_videos
 from farlane.pipeline.track_videos import track_videos
 from farlane.pipeline.tracking.yolo import YoloDetector
-from farlane.pipeline.video import find_videos
 
 PEER = "Ultralytics OpenVINO"
 

@@ -14,7 +14,7 @@ from farlane.pipeline.tracking.candidates import find_candidates
 from farlane.pipeline.tracking.detections import Detector
 from farlane.pipeline.tracking.yolo import YoloDetector
 from farlane.pipeline.video import Video
-from farlane.storage.files import Store
+from farlane.storage.store import Store
 
 _KINDS = [
     Scenario("straight"),

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import httpx
 from filelock import FileLock, Timeout
@@ -35,6 +35,12 @@ class Run:
     state: str
     message: str
     parameters: dict[str, Any]
+
+    @classmethod
+    def of(cls, found: dict[str, Any]) -> Self:
+        return cls(
+            found["id"], found["name"], found["state_type"], found["state"]["message"] or "", found["parameters"]
+        )
 
 
 class Prefect:
@@ -72,10 +78,10 @@ class Prefect:
         """If a run was started with the same `once_for`, that one is returned instead."""
         deployment = self.request("GET", f"/deployments/name/{flow}/default")
         path = f"/deployments/{deployment['id']}/create_flow_run"
-        return _run(self.request("POST", path, {"parameters": parameters, "idempotency_key": once_for}))
+        return Run.of(self.request("POST", path, {"parameters": parameters, "idempotency_key": once_for}))
 
     def read(self, run_id: str) -> Run:
-        return _run(self.request("GET", f"/flow_runs/{run_id}"))
+        return Run.of(self.request("GET", f"/flow_runs/{run_id}"))
 
     def table(self, run: Run, key: str) -> list[dict[str, Any]]:
         """One of the tables that a run shows on its page; empty if it has none by that key."""
@@ -101,20 +107,11 @@ class Prefect:
         body = {"state": {"type": state, "message": message, "state_details": details}, "force": True}
         self.request("POST", f"/flow_runs/{run_id}/set_state", body)
 
-    def runs(self, flow: str) -> list[Run]:
-        """The newest first."""
-        query = {"flows": {"name": {"any_": [flow]}}, "sort": "EXPECTED_START_TIME_DESC"}
-        return [_run(found) for found in self.request("POST", "/flow_runs/filter", query)]
-
     def workers(self, pool: str) -> list[str]:
         """The names of those that are online and take the pool's heavy work."""
         found = self.request("POST", f"/work_pools/{pool}/workers/filter", {})
         names = [worker["name"] for worker in found if worker["status"] == "ONLINE"]
         return sorted(name for name in names if name != CONTROL_QUEUE)
-
-
-def _run(found: dict[str, Any]) -> Run:
-    return Run(found["id"], found["name"], found["state_type"], found["state"]["message"] or "", found["parameters"])
 
 
 def prefect_home(workspace: Workspace) -> Path:

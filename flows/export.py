@@ -15,6 +15,7 @@ from farlane.flows.running import (
     show_table,
 )
 from farlane.model.options import ModelName, PresetName
+from farlane.storage.store import is_url
 
 
 @farlane_flow
@@ -35,10 +36,9 @@ def export_release(
         resplit: Draws the scenes' splits anew.
     """
     from farlane.pipeline.exchange import export
-    from farlane.storage.formats.splits import read_split
 
     workspace = open_workspace()
-    given = read_split(full_path(split)) if split else None
+    given = full_path(split) if split else None
     exported = export.export_release(
         workspace, out and full_location(out), split=given, resplit=resplit, progress=progress
     )
@@ -57,7 +57,7 @@ def export_release(
             "observed_frames and distant_frames in farlane.toml."
         )
     release = exported.location
-    if workspace.store.remote and "://" not in release:
+    if workspace.store.remote and not is_url(release):
         # The GPU worker may be another machine.
         release = export.export_release(workspace).location
     models = sorted(get_args(ModelName), key=lambda model: model != "perspective-net")  # The quicker one first.

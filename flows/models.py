@@ -8,9 +8,10 @@ from prefect.runtime import flow_run
 
 from farlane.flows.running import Location, farlane_flow, full_location, progress, say, server, show_table, start_child
 from farlane.model.options import ModelName, NothingToTrain, PresetName, Study, TrainingOptions, grid
+from farlane.model.runs import runs_under
 from farlane.storage.errors import FarlaneError
-from farlane.storage.files import Store, is_url, local_copy, working_copy
-from farlane.storage.release import Release, open_release
+from farlane.storage.release import open_release
+from farlane.storage.store import Store, is_url
 
 Split = Literal["train", "val", "test"]
 
@@ -35,13 +36,12 @@ def train_model(
     from farlane.model.training import train
 
     release = full_location(release)
-    opened = open_release(local_copy(release))
-    chosen = _options_for(opened).with_changes(**{"model": model, "preset": preset, "seed": seed} | (options or {}))
+    opened = open_release(release)
+    chosen = TrainingOptions.for_release(opened, **{"model": model, "preset": preset, "seed": seed} | (options or {}))
     name = run_name(model, preset, seed)
     out = full_location(out) if out else default_folder(release, opened.content_hash, "runs", name)
     try:
-        with working_copy(out) as run_folder:
-            record = train(opened, run_folder, chosen, progress)
+        record = train(opened, out, chosen, progress)
     except NothingToTrain as reason:
         return f"{model} is not trained: {reason}"
     for note in record.notes:
@@ -65,16 +65,13 @@ def evaluate_models(
     from farlane.model.evaluation.report import evaluate
 
     release = full_location(release)
-    folder = local_copy(release)
-    content_hash = open_release(folder).content_hash
+    opened = open_release(release)
     if runs is None:
-        home = Store(default_folder(release, content_hash, "runs"))
-        runs = [home.url(key.removesuffix("/run.json")) for key in sorted(home.keys("")) if key.endswith("/run.json")]
-    out = full_location(out) if out else default_folder(release, content_hash, "reports", flow_run.id[:8])
-    with working_copy(out) as report_folder:
-        report = evaluate(folder, [local_copy(full_location(run)) for run in runs], report_folder, split, progress)
+        runs = list(runs_under(Store(default_folder(release, opened.content_hash, "runs")), ""))
+    out = full_location(out) if out else default_folder(release, opened.content_hash, "reports", flow_run.id[:8])
+    report = evaluate(opened, list(map(full_location, runs)), out, split, progress)
     show_table("scores", report.summary(), "Scores")
-    return f"{report.caption}\nThe report is at {Store(out).url('report.html')}"
+    return f"{report.caption}\nThe report is at {report.page}"
 
 
 @farlane_flow
@@ -92,11 +89,10 @@ def train_grid(
         study: The paper's ablations, or its sensitivity settings.
         split: The scenes to score on.
     """
-
     release = full_location(release)
-    opened = open_release(local_copy(release))
+    opened = open_release(release)
     started = {}
-    for name, options in grid(study, _options_for(opened).with_changes(preset=preset), seeds).items():
+    for name, options in grid(study, TrainingOptions.for_release(opened, preset=preset), seeds).items():
         out = default_folder(release, opened.content_hash, "runs", f"{study}-{preset}", name)
         chosen = options.model_dump(mode="json", exclude={"model", "preset", "seed"})
         named = {"model": options.model, "preset": preset, "seed": options.seed}
@@ -116,11 +112,6 @@ def train_grid(
     if scored.state != "COMPLETED":
         raise FarlaneError(scored.message)
     return scored.message
-
-
-def _options_for(release: Release) -> TrainingOptions:
-    frames = {"observed_frames": release.observed_frames, "distant_frames": release.distant_frames}
-    return TrainingOptions.model_validate(frames)
 
 
 def run_name(model: str, preset: str, seed: int) -> str:

@@ -23,6 +23,7 @@ from farlane.flows.control import Prefect, PrefectDown, Run
 from farlane.flows.watchdog import BEAT_LABEL, BEAT_S
 from farlane.flows.worker import START_FOLDER_VARIABLE
 from farlane.storage.errors import FarlaneError
+from farlane.storage.store import is_url
 from farlane.storage.workspace import Workspace
 
 Location = Annotated[str, Field(json_schema_extra={"not": {"type": "string", "pattern": "://[^?]*@"}})]
@@ -107,7 +108,7 @@ def full_path(path: str | int) -> Path:
 
 
 def full_location(location: str) -> str:
-    return location if "://" in location else str(full_path(location))
+    return location if is_url(location) else str(full_path(location))
 
 
 def open_workspace() -> Workspace:

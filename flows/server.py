@@ -28,7 +28,7 @@ class PrefectGate(Gate):
             await send(message)
 
         guarded = scope["type"] != "lifespan" and not os.environ.get(LOGIN_VARIABLE)
-        refusal = self._refusal(Headers(scope=scope)) if guarded else None
+        refusal = self.refusal(Headers(scope=scope)) if guarded else None
         answer = JSONResponse({"message": refusal[1]}, refusal[0]) if refusal else self.app
         await answer(scope, receive, send_with_policy)
 

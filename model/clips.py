@@ -58,6 +58,7 @@ def clips_in(release: Release, scenes: Collection[str]) -> Iterator[MappedClip]:
     """Read one at a time."""
     for clip in release.clips:
         if clip.scene in scenes:
-            size_px, boxes = (clip.width_px, clip.height_px), release.clip_boxes(clip.clip_id)
-            scene_map = release.maps.get(clip.scene)
-            yield MappedClip(clip.scene, clip.name, size_px, clip.fps, boxes, scene_map, clip.fits, clip.frame_count)
+            boxes, scene_map = release.clip_boxes(clip.clip_id), release.maps.get(clip.scene)
+            yield MappedClip(
+                clip.scene, clip.name, clip.size_px, clip.fps, boxes, scene_map, clip.fits, clip.frame_count
+            )

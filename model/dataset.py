@@ -30,7 +30,7 @@ class WindowDataset(Dataset[dict[str, Tensor]]):
         observed_frames: int | None = None,
         distant_frames: int | None = None,
     ) -> None:
-        release = release if isinstance(release, Release) else open_release(release)
+        release = open_release(release)
         if not (scenes := scenes_in(release, split)):
             present = ", ".join(sorted({clip.split for clip in release.clips}))
             raise FarlaneError(f"The release has no tracks in a split '{split}'. It has: {present}.")

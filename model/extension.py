@@ -9,7 +9,7 @@ import numpy as np
 from farlane.model.bending import Guesses, bend
 from farlane.model.perspective import fit_perspective, interpolate_boxes
 from farlane.model.scene_memory import SceneMemory
-from farlane.storage.boxes import Boxes, Floats, Label, Origin, feet
+from farlane.storage.boxes import Boxes, Floats, Label, Origin, boxes_around, feet
 from farlane.storage.errors import FarlaneError
 
 _HISTORY_S, _HISTORY_ROWS = 4.0, 8
@@ -144,7 +144,7 @@ class Extension:
         return np.r_[t[rows], t[len(known) :]], _values(known.ltwh[rows])
 
     def _boxes(self, values: Floats, origin: np.ndarray) -> Boxes:
-        ltwh = np.hstack([values[:, :2] - values[:, 2:] * (0.5, 1), values[:, 2:]])
+        ltwh = boxes_around(values[:, :2], values[:, 2:])
         names = {"clip_id": self.track.clip_id[0], "track_id": self.track.track_id[0]}
         count = len(values)
         return Boxes.of(self.frames[:count], self.time_s[:count], ltwh, origin=origin, label=Label.DISTANT, **names)

@@ -1,5 +1,6 @@
 """What the training loop asks of a model, and the checkpoint that lets it go on after a kill."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -60,6 +61,11 @@ def threads_for(options: TrainingOptions) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def one_cycle(done: float, warm_up: float) -> float:
+    """The share of the learning rate to use: a straight rise, then half a cosine. Both are shares of all steps."""
+    return min(done / warm_up, 1) * (1 + math.cos(math.pi * done)) / 2
 
 
 def copy_weights(network: nn.Module) -> Weights:

@@ -10,7 +10,7 @@ from farlane.model.move_search import STILL, MoveSearch
 from farlane.model.paths import Paths, paths_of
 from farlane.model.road import Road
 from farlane.model.traffic import observed_rows
-from farlane.storage.boxes import Boxes, Floats
+from farlane.storage.boxes import Boxes, Floats, boxes_around
 from farlane.storage.scene_map import MapFit, SceneMap
 
 LEAST_TRACKS = 5
@@ -93,7 +93,7 @@ def boxes_on_map(boxes: Boxes, fits: Sequence[MapFit]) -> Boxes:
         if fit.transform != MapFit().transform:
             rows = numbers == number
             size = ltwh[rows, 2:] / np.linalg.norm(fit.transform, axis=0)[:2]
-            ltwh[rows] = np.hstack([to_map(boxes.bottom_centre[rows], fit) - size * (0.5, 1), size])
+            ltwh[rows] = boxes_around(to_map(boxes.bottom_centre[rows], fit), size)
     return boxes.with_columns(ltwh=ltwh)
 
 

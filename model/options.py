@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from farlane.storage.errors import FarlaneError
+
+if TYPE_CHECKING:
+    from farlane.storage.release import Release
 
 ModelName = Literal["map-rstnet", "perspective-net"]
 PresetName = Literal["auto", "paper", "compact", "tiny"]
@@ -50,6 +53,13 @@ class TrainingOptions(BaseModel):
         if self.model != "map-rstnet" and (given := self.model_dump(exclude_defaults=True, exclude=_OF_BOTH_MODELS)):
             raise ValueError(f"for map-rstnet only: {', '.join(given)}")
         return self
+
+    @classmethod
+    def for_release(cls, release: "Release", **changes: Any) -> Self:
+        """With the lengths that the release was exported for, unless `changes` name others."""
+        return cls(observed_frames=release.observed_frames, distant_frames=release.distant_frames).with_changes(
+            **changes
+        )
 
     def with_changes(self, **changes: Any) -> Self:
         for name in changes.keys() - type(self).model_fields.keys():

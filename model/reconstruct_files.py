@@ -22,6 +22,7 @@ from farlane.storage.formats.names import file_name, name_of_file, visible_entri
 from farlane.storage.progress import Progress, silent
 from farlane.storage.release import MANIFEST, open_release
 from farlane.storage.settings import MODEL_FPS, rows_needed
+from farlane.storage.store import is_url
 
 FileFormat = Literal["parquet", "mot"]
 _SUFFIXES = {"parquet": ".parquet", "mot": ".txt"}
@@ -38,7 +39,7 @@ class Reconstructed:
 
 def reconstruct(
     path: Path | str,
-    run: Path,
+    run: Path | str,
     out: Path,
     *,
     file_format: FileFormat | None = None,
@@ -104,7 +105,7 @@ def _open(
     path: Path | str, out: Path, fps: float | None, notes: list[str]
 ) -> tuple[Iterator[MappedClip], int, FileFormat, float]:
     """The clips, their number, the format that suits them, and the seconds to go beyond the model's horizon."""
-    if "://" in str(path) or (Path(path) / MANIFEST).is_file():
+    if is_url(path) or (Path(path) / MANIFEST).is_file():
         release = open_release(path)
         return clips_in(release, release.splits), len(release.clips), "parquet", 0
     path = Path(path)

@@ -23,10 +23,11 @@ from farlane.storage.boxes import Boxes, Floats
 from farlane.storage.errors import FarlaneError
 from farlane.storage.scene_map import APPROACHES, RECEDES
 from farlane.storage.settings import MODEL_FPS
+from farlane.storage.store import Store, local_copy
 
 
 @dataclass(frozen=True)
-class Extension:
+class Continuation:
     ltwh: Floats
     """(T, 4)."""
     radius_px: Floats | None
@@ -35,6 +36,7 @@ class Extension:
 
 class Reconstructor:
     def __init__(self, run: Path | str) -> None:
+        """`run` is a folder or an `s3://` URL."""
         self.record = read_run(run)
         options = self.record.options
         self.needs_map = options.model == "map-rstnet" and options.map_features
@@ -49,9 +51,11 @@ class Reconstructor:
             network = PerspectiveNet(size.members, size.width)
             self._predict = partial(perspective_net.predict, network, options.distant_frames)
         try:
-            network.eval().load_state_dict(load_file(Path(run) / WEIGHTS))
+            network.eval().load_state_dict(load_file(local_copy(run) / WEIGHTS))
         except (SafetensorError, RuntimeError) as error:
-            raise FarlaneError(f"{Path(run) / WEIGHTS} is damaged, or belongs to another run. Train again.") from error
+            raise FarlaneError(
+                f"{Store(run).url(WEIGHTS)} is damaged, or belongs to another run. Train again."
+            ) from error
 
     def predict(self, traffic: Traffic, index: Ints) -> Prediction:
         with threads_for(self.record.options):
@@ -64,7 +68,7 @@ class Reconstructor:
         size_px: tuple[int, int],
         road: Road | None = None,
         neighbours: Boxes | None = None,
-    ) -> Extension:
+    ) -> Continuation:
         """One track at video times (T,) that all lie after its end, or all before its start.
 
         All rows of `track` are used, whatever their label. Of `neighbours`, only observed rows are.
@@ -81,4 +85,4 @@ class Reconstructor:
         tracks = sorted([*tracks, own], key=lambda each: each.end_s)
         prediction = self.predict(Traffic(size_px, road, tracks), np.array([tracks.index(own)]))
         found = prediction.at(own.outward_s(time_s)[None])
-        return Extension(found.ltwh[0], None if found.radius_px is None else found.radius_px[0])
+        return Continuation(found.ltwh[0], None if found.radius_px is None else found.radius_px[0])

@@ -9,6 +9,7 @@ from farlane.model.options import TrainingOptions
 from farlane.storage.errors import FarlaneError
 from farlane.storage.files import appearing_whole
 from farlane.storage.formats.documents import read_json
+from farlane.storage.store import Store, local_copy
 
 RECORD, WEIGHTS, CURVES, CHECKPOINT = "run.json", "weights.safetensors", "curves.png", "checkpoint.safetensors"
 History = list[dict[str, int | float]]
@@ -39,11 +40,17 @@ def is_run(folder: Path) -> bool:
     return (folder / RECORD).is_file() or (folder / CHECKPOINT).is_file()
 
 
-def read_run(folder: Path | str) -> RunRecord:
-    folder = Path(folder)
+def runs_under(store: Store, key: str) -> tuple[str, ...]:
+    """The locations of the finished ones."""
+    records = sorted(name for name in store.keys(key) if name.endswith(f"/{RECORD}"))
+    return tuple(store.url(name.removesuffix(f"/{RECORD}")) for name in records)
+
+
+def read_run(location: Path | str) -> RunRecord:
+    folder = local_copy(location)
     if not (folder / RECORD).is_file():
         unfinished = " Its training has not finished: run the same `farlane train` again." if is_run(folder) else ""
-        raise FarlaneError(f"{folder} is not a trained run: it has no {RECORD}.{unfinished}")
+        raise FarlaneError(f"{location} is not a trained run: it has no {RECORD}.{unfinished}")
     return read_json(folder / RECORD, RunRecord)
 
 

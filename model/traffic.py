@@ -86,11 +86,6 @@ def direction_of(track: Boxes) -> int:
     return RECEDES if last[1] + last[3] <= first[1] + first[3] else APPROACHES
 
 
-def boxes_around(points: Floats, sizes: Floats) -> Floats:
-    """The inverse of `feet`."""
-    return np.concatenate([points - sizes * (0.5, 1.0), sizes], -1)
-
-
 def last_rows(runs: Sequence[Floats], count: int) -> tuple[Floats, NDArray[np.bool_]]:
     """(N, count, D) and which of those are real. A shorter run is padded in front with its first row."""
     lengths = np.array([len(run) for run in runs])

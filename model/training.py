@@ -27,28 +27,32 @@ from farlane.model.runs import RunRecord
 from farlane.storage.errors import FarlaneError
 from farlane.storage.progress import Progress, silent
 from farlane.storage.release import Release, open_release
+from farlane.storage.store import Store, working_copy
 
 _EPOCH_SEEDS = 100_003
 
 
 def train(
     release: Release | Path | str,
-    out: Path,
+    out: Path | str,
     options: TrainingOptions,
     progress: Progress = silent,
     *,
     scenes: Sequence[str] | None = None,
 ) -> RunRecord:
-    """On the release's `train` split, or on `scenes` for a cross-validation. A finished run is returned as it is."""
-    release = release if isinstance(release, Release) else open_release(release)
-    out, device, notes = Path(out), best_device(), []
+    """On the release's `train` split, or on `scenes` for a cross-validation. `out` is a folder or an `s3://` URL.
+
+    A finished run there is returned as it is, and an unfinished one goes on, whichever machine began it.
+    """
+    release = open_release(release)
+    home, device, notes = Store(out), best_device(), []
     if options.preset == "auto":
         options = options.with_changes(preset="paper" if device.type == "cuda" else "compact")
         if device.type == "cpu":
             notes.append("There is no GPU, so training ran on the CPU with the preset 'compact'.")
-    with _claimed(out), threads_for(options), torch.random.fork_rng():
-        earlier = _earlier_run(out, release, options)
-        if earlier and (out / runs.RECORD).exists():
+    with working_copy(out) as folder, _claimed(folder), threads_for(options), torch.random.fork_rng():
+        earlier = _earlier_run(folder, home, release, options)
+        if earlier and (folder / runs.RECORD).exists():
             return earlier
         started = time.monotonic()
         progress("Preparing windows", 0, 1)
@@ -65,7 +69,7 @@ def train(
             device=device.type,
             notes=notes + learner.notes,
         )
-        _run_epochs(learner, record, out, started - record.seconds, progress)
+        _run_epochs(learner, record, folder, home, started - record.seconds, progress)
         return record
 
 
@@ -83,14 +87,14 @@ def _claimed(out: Path) -> Iterator[None]:
         raise
 
 
-def _earlier_run(out: Path, release: Release, options: TrainingOptions) -> RunRecord | None:
+def _earlier_run(out: Path, home: Store, release: Release, options: TrainingOptions) -> RunRecord | None:
     if not runs.is_run(out):
         return None
     record = runs.read_run(out) if (out / runs.RECORD).exists() else checkpoint_record(out / runs.CHECKPOINT)
     differing = [name for name, value in options if getattr(record.options, name) != value]
     differing += ["release"] * (record.release_hash != release.content_hash)
     if differing:
-        raise FarlaneError(f"{out} holds a run with another {' and '.join(differing)}. Choose a new folder.")
+        raise FarlaneError(f"{home.url('')} holds a run with another {' and '.join(differing)}. Choose a new folder.")
     return record
 
 
@@ -103,7 +107,9 @@ def _learner(release: Release, scenes: Sequence[str] | None, options: TrainingOp
     return MapRstnetLearner(training, validation, options, device)
 
 
-def _run_epochs(learner: Learner, record: RunRecord, out: Path, started: float, progress: Progress) -> None:
+def _run_epochs(
+    learner: Learner, record: RunRecord, out: Path, home: Store, started: float, progress: Progress
+) -> None:
     checkpoint, history = out / runs.CHECKPOINT, record.history
     best = restore_checkpoint(checkpoint, learner) if history else {}
     while len(history) < learner.epochs and not learner.should_stop(history):
@@ -117,6 +123,8 @@ def _run_epochs(learner: Learner, record: RunRecord, out: Path, started: float, 
             best = copy_weights(learner.network)
         record.seconds = time.monotonic() - started
         save_checkpoint(checkpoint, learner, best, record)
+        if home.remote:
+            home.upload(checkpoint, runs.CHECKPOINT)
     progress(f"Training {record.options.model}", learner.epochs, learner.epochs)
     save_tensors(out / runs.WEIGHTS, best)
     runs.plot_curves(out, record)

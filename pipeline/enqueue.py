@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
-import cv2
 import sqlalchemy as sa
 
-from farlane.pipeline.batch import Recording
 from farlane.pipeline.exchange.overlap import covered_tracks
-from farlane.pipeline.recordings import keep_recording
+from farlane.pipeline.finding import Recording
+from farlane.pipeline.recordings import keep_index_and_background, keep_recording
 from farlane.pipeline.tracking.candidates import Candidates
 from farlane.pipeline.video import Video
-from farlane.storage.clips import Clip, add_clip, background_key, frame_index_key, list_clips
+from farlane.storage.clips import Clip, add_clip, list_clips
 from farlane.storage.scenes import first_view
 from farlane.storage.tables import State, clips, scenes, tracks
 from farlane.storage.tracks import insert_tracks, read_boxes, store_tracks
@@ -37,8 +36,7 @@ def enqueue(
 ) -> Enqueued:
     """Earlier candidates that nobody has touched give way; new ones that repeat a touched track are left out."""
     store = workspace.store
-    store.write_table(frame_index_key(video.fingerprint), candidates.index.to_arrow())
-    store.write_bytes(background_key(video.fingerprint), cv2.imencode(".png", candidates.background)[1].tobytes())
+    keep_index_and_background(store, video.fingerprint, candidates.index, candidates.background)
     columns = {
         "width_px": video.width_px,
         "height_px": video.height_px,

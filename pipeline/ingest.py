@@ -1,18 +1,17 @@
 """A folder of recordings into a workspace's review queue."""
 
 import time
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from farlane.pipeline.batch import ClipResult, Recording, clip_names, work_through
+from farlane.pipeline.batch import ClipResult, work_through
 from farlane.pipeline.enqueue import enqueue
+from farlane.pipeline.finding import Recording, find_recordings
 from farlane.pipeline.maps.scene import refresh_proposal
 from farlane.pipeline.recordings import keep_recording
-from farlane.pipeline.track_videos import videos_under
 from farlane.pipeline.tracking.candidates import TRACKING_REVISION, detections_key, find_candidates, open_detector
 from farlane.pipeline.tracking.footage import SAMPLE_S
 from farlane.pipeline.tracking.options import TrackingOptions
@@ -26,22 +25,6 @@ from farlane.storage.workspace import Workspace
 _SETTLING_S = 1.0
 """A file that changed more recently than this is watched for so long before it is read."""
 _STILL_WRITTEN = "It is still being written. Ingest again when it is complete."
-
-
-def find_recordings(folder: Path, scene: str | None = None) -> list[Recording]:
-    """Each folder in `folder` is a scene. Videos that lie in `folder` itself make a scene with its name."""
-    folder = folder.expanduser().resolve()
-    if scene is not None and not scene.strip():
-        raise FarlaneError("A scene's name cannot be empty.")
-    by_scene = defaultdict(list)
-    for path in videos_under(folder):
-        home = path if path.is_dir() else path.parent
-        by_scene[scene or (home.relative_to(folder).parts[0] if folder in home.parents else home.name)].append(path)
-    return [
-        Recording(path, name, clip)
-        for name, paths in by_scene.items()
-        for path, clip in zip(paths, clip_names(paths), strict=True)
-    ]
 
 
 class Ingester:
@@ -153,23 +136,19 @@ def finish_ingest(workspace: Workspace, results: Iterable[ClipResult]) -> None:
         refresh_proposal(workspace, scene)
 
 
-def ingest_recordings(
-    workspace: Workspace, recordings: list[Recording], options: TrackingOptions, progress: Progress = silent
-) -> list[ClipResult]:
-    ingester = Ingester(workspace, options)
-    results = {recording: result for recording in recordings if (result := ingester.settled(recording))}
-    waiting = [recording for recording in recordings if recording not in results]
-    results |= zip(waiting, work_through(waiting, ingester.ingest, progress), strict=True)
-    finish_ingest(workspace, results.values())
-    return [results[recording] for recording in recordings]
-
-
 def ingest_folder(
-    workspace: Workspace,
+    workspace: Workspace | Path | str,
     folder: Path | str,
     options: TrackingOptions | None = None,
     scene: str | None = None,
     progress: Progress = silent,
 ) -> list[ClipResult]:
     """What `farlane ingest` does. A video that cannot be read is a result with the status "failed", not an error."""
-    return ingest_recordings(workspace, find_recordings(Path(folder), scene), options or TrackingOptions(), progress)
+    recordings = find_recordings(Path(folder), scene)
+    workspace = Workspace.of(workspace, create=True)
+    ingester = Ingester(workspace, options or TrackingOptions())
+    results = {recording: result for recording in recordings if (result := ingester.settled(recording))}
+    waiting = [recording for recording in recordings if recording not in results]
+    results |= zip(waiting, work_through(waiting, ingester.ingest, progress), strict=True)
+    finish_ingest(workspace, results.values())
+    return [results[recording] for recording in recordings]

@@ -8,17 +8,17 @@ import av
 import cv2
 import numpy as np
 
+from farlane.pipeline.finding import PREVIEW_SUFFIX
 from farlane.pipeline.recordings import open_recording
 from farlane.pipeline.video import Picture, Video
 from farlane.storage.boxes import Boxes, Label, rows_of_frame
 from farlane.storage.clips import list_clips
 from farlane.storage.files import appearing_whole
 from farlane.storage.formats.names import file_name
-from farlane.storage.tables import State, tracks
+from farlane.storage.tables import STANDING, tracks
 from farlane.storage.tracks import read_boxes
 from farlane.storage.workspace import Workspace
 
-PREVIEW_SUFFIX = ".preview.mp4"
 _LEAST_WIDTH_PX = 1000
 """Small pictures are enlarged, so that a box around a 3 px vehicle does not hide it."""
 _TIME_BASE = Fraction(1, 90_000)
@@ -55,11 +55,12 @@ def write_preview(path: Path, video: Video, boxes: Boxes) -> None:
 def write_clip_previews(workspace: Workspace, names: set[tuple[str, str]]) -> Path:
     """Draws the present tracks of the clips named by scene and name, and returns the folder of previews."""
     folder = workspace.folder / "previews"
-    live = tracks.select().where(tracks.c.state.not_in([State.REJECTED, State.REMOVED]))
     with workspace.reading() as db:
         for clip in list_clips(db):
             if (clip.scene, clip.name) in names:
-                boxes = read_boxes(workspace.store, db.execute(live.where(tracks.c.clip_id == clip.id)))
+                boxes = read_boxes(
+                    workspace.store, db.execute(tracks.select().where(tracks.c.clip_id == clip.id, STANDING))
+                )
                 path = folder / file_name(clip.scene) / f"{file_name(clip.name)}{PREVIEW_SUFFIX}"
                 write_preview(path, open_recording(workspace, clip)[0], boxes)
     return folder

@@ -7,17 +7,18 @@ import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from dataclasses import asdict
-from hashlib import sha256
 from pathlib import Path
 from threading import Event
 from typing import Any
 
-from farlane.pipeline.batch import AT_ONCE, ClipResult, Recording
-from farlane.pipeline.ingest import Ingester, find_recordings, has_changed
+from farlane.pipeline.batch import AT_ONCE, ClipResult
+from farlane.pipeline.finding import Recording, find_recordings
+from farlane.pipeline.ingest import Ingester, has_changed
 from farlane.pipeline.recordings import keep_recording
 from farlane.pipeline.tracking.options import TrackingOptions
 from farlane.pipeline.tracking.weights import find_weights
 from farlane.storage.errors import FarlaneError
+from farlane.storage.files import hash_file
 from farlane.storage.jobs import Batch, Job
 from farlane.storage.workspace import Workspace
 
@@ -62,7 +63,7 @@ def _share_weights(workspace: Workspace, options: TrackingOptions) -> str | None
     weights = find_weights(options.weights)
     if not workspace.store.remote:
         return str(weights.absolute())
-    key = f"weights/{sha256(weights.read_bytes()).hexdigest()}/{weights.name}"
+    key = f"weights/{hash_file(weights)}/{weights.name}"
     workspace.store.upload(weights, key)
     return key
 

@@ -3,25 +3,26 @@
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from hashlib import file_digest
 from pathlib import Path
 from typing import Literal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from farlane.pipeline.batch import ClipResult, Recording, clip_names, work_through
-from farlane.pipeline.preview import PREVIEW_SUFFIX, write_preview
+from farlane.pipeline.batch import ClipResult, work_through
+from farlane.pipeline.finding import PREVIEW_SUFFIX, Recording, clip_names, videos_under
+from farlane.pipeline.preview import write_preview
 from farlane.pipeline.tracking.candidates import Candidates, find_candidates, open_detector
 from farlane.pipeline.tracking.detections import Detector
 from farlane.pipeline.tracking.options import TrackingOptions
-from farlane.pipeline.video import Video, find_videos
+from farlane.pipeline.video import Video
 from farlane.storage.boxes import Boxes
 from farlane.storage.errors import FarlaneError, SetupError
-from farlane.storage.files import Store, appearing_whole
+from farlane.storage.files import appearing_whole, hash_file
 from farlane.storage.formats.mot import write_mot
 from farlane.storage.formats.names import file_name
 from farlane.storage.progress import Progress, silent
+from farlane.storage.store import Store
 
 DETECTIONS_FOLDER = ".farlane"
 _ROWS_AT_ONCE = 65_536
@@ -31,18 +32,6 @@ def track(video: Path | str, options: TrackingOptions | None = None) -> Boxes:
     """The candidate tracks of one video. Nothing is stored."""
     options = options or TrackingOptions()
     return find_candidates(Video(Path(video), options.fps), open_detector(options), None).boxes
-
-
-def videos_under(path: Path) -> list[Path]:
-    """A file itself, or the recordings in a folder. Farlane's own previews are not recordings."""
-    if not path.exists():
-        raise FarlaneError(f"There is no file or folder at {path.absolute()}.")
-    found = (
-        [video for video in find_videos(path) if not video.name.endswith(PREVIEW_SUFFIX)] if path.is_dir() else [path]
-    )
-    if not found:
-        raise FarlaneError(f"There is no video under {path.absolute()}.")
-    return found
 
 
 def track_videos(
@@ -94,8 +83,7 @@ def _write_own(path: Path, store: Store, write: Callable[[Path], None]) -> None:
 
 
 def _receipt(path: Path) -> str:
-    with path.open("rb") as file:
-        return f"written/{file_digest(file, 'sha256').hexdigest()}"
+    return f"written/{hash_file(path)}"
 
 
 def _write_parquet(clip: str, candidates: Candidates, path: Path) -> None:

@@ -4,13 +4,12 @@ Frames are numbered from 0 in the order in which they decode, and shown as they 
 flag, stretched to square pixels or deinterlaced.
 """
 
-import re
 from array import array
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from hashlib import file_digest, sha256
+from hashlib import sha256
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any, Self
@@ -22,24 +21,16 @@ import pyarrow as pa
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
-from farlane.pipeline.video_pictures import PICTURE_SUFFIXES, Pictures, numbered_pictures
+from farlane.pipeline.video_pictures import Pictures
 from farlane.pipeline.video_stream import Decoded, Stream
 from farlane.pipeline.video_time import Clock, recording_time
 from farlane.storage.boxes import Floats
 from farlane.storage.errors import FarlaneError
+from farlane.storage.files import hash_file
 from farlane.storage.formats import limits
-from farlane.storage.formats.names import visible_entries
 from farlane.storage.settings import MODEL_FPS
 
 Picture = NDArray[np.uint8]
-_VIDEO_SUFFIX = re.compile(
-    r"\.(h?26[45]|3gp|asf|avi|dav|flv|hevc|ifv|m2?ts|m[24]v|mjpe?g|mkv|mov|mp4|mpe?g|mxf|ogv|ps|ts|vob|webm|wmv)"
-)
-_NEVER_VIDEO = {*PICTURE_SUFFIXES, ".txt", ".csv", ".xml", ".json", ".ini", ".zip", ".part", ".tmp", ".crdownload"}
-LEAST_PICTURES = 5
-"""Fewer in a folder are taken for snapshots."""
-_WORKSPACE_MARK = "farlane.db"
-"""A workspace among the recordings holds pictures and previews of its own."""
 _NO_TICK = np.iinfo(np.int64).min
 _KEYS_TRIED = 3
 _REORDERED_FRAMES = 32
@@ -117,10 +108,7 @@ class Video:
     @cached_property
     def fingerprint(self) -> str:
         """The SHA-256 of the file, or of the pictures' own SHA-256s."""
-        digests = []
-        for path in self._files:
-            with path.open("rb") as file:
-                digests.append(file_digest(file, "sha256").hexdigest())
+        digests = list(map(hash_file, self._files))
         return digests[0] if len(digests) == 1 else sha256("".join(digests).encode()).hexdigest()
 
     def frames(self) -> Iterator[Frame]:
@@ -189,31 +177,3 @@ def _checksum(frame: av.VideoFrame) -> int:
     plane: Any = frame.planes[0]
     rows = np.frombuffer(plane, np.uint8, plane.line_size * plane.height).reshape(plane.height, -1)
     return crc32(rows[::3, : plane.width].tobytes())
-
-
-def find_videos(folder: Path) -> list[Path]:
-    """The recordings under a folder, with all that merely has a video's suffix, so that a summary can name it."""
-    return sorted(_videos_under(folder, set()))
-
-
-def _videos_under(folder: Path, seen: set[Path]) -> list[Path]:
-    if folder.resolve() in seen or (seen and (folder / _WORKSPACE_MARK).exists()):
-        return []
-    seen.add(folder.resolve())
-    entries = visible_entries(folder)
-    files = [path for path in entries if not path.is_dir() and _is_video(path)]
-    if not files and len(pictures := numbered_pictures(folder)) >= LEAST_PICTURES:
-        files, entries = [folder], [path for path in entries if path != pictures[0].parent]
-    return files + [video for path in entries if path.is_dir() for video in _videos_under(path, seen)]
-
-
-def _is_video(path: Path) -> bool:
-    if _VIDEO_SUFFIX.fullmatch(path.suffix.lower()):
-        return path.is_file() or not path.exists()
-    if path.suffix.lower() in _NEVER_VIDEO or not path.is_file():
-        return False
-    try:
-        Video(path)
-    except FarlaneError:
-        return False
-    return True

@@ -179,6 +179,11 @@ def feet(ltwh: Floats) -> Floats:
     return ltwh[..., :2] + ltwh[..., 2:] * (0.5, 1.0)
 
 
+def boxes_around(points: Floats, sizes: Floats) -> Floats:
+    """The inverse of `feet`."""
+    return np.concatenate([points - sizes * (0.5, 1.0), sizes], -1)
+
+
 def rows_of_frame(frames: NDArray[np.int32], frame: int) -> slice:
     """Where one frame lies in a rising column of them."""
     return slice(*frames.searchsorted(np.array([frame, frame + 1], frames.dtype)))

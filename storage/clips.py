@@ -32,6 +32,15 @@ class Clip:
     """How its tracks were made, and what was noticed on the way."""
     last_track_id: int
 
+    @property
+    def size_px(self) -> tuple[int, int]:
+        return self.width_px, self.height_px
+
+    @property
+    def camera_moves(self) -> list[int]:
+        """The first frame of each new camera position that its pixels showed."""
+        return self.provenance.get("camera_moves", [])
+
 
 def list_clips(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Clip]:
     query = sa.select(clips, scenes.c.name.label("scene")).join(scenes).where(*conditions)

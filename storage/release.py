@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from hashlib import file_digest, sha256
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,14 +13,15 @@ import pyarrow.parquet as pq
 from pydantic import BaseModel, ConfigDict, Field, RootModel
 
 from farlane.storage import boxes as box_columns
-from farlane.storage import files
 from farlane.storage.boxes import Boxes
 from farlane.storage.errors import FarlaneError
+from farlane.storage.files import hash_file
 from farlane.storage.formats.documents import faults_in, read_json
 from farlane.storage.formats.names import file_name, name_of_file
 from farlane.storage.formats.splits import SPLITS as SPLIT_NAMES
 from farlane.storage.formats.splits import scenes_by_split
 from farlane.storage.scene_map import MapFit, SceneMap
+from farlane.storage.store import is_url, local_copy
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,6 +67,10 @@ class ReleaseClip(BaseModel):
     """Where the scene's map lies in this clip. Empty if the scene has none."""
     provenance: dict[str, Any] = {}
     boxes_sha256: str = ""
+
+    @property
+    def size_px(self) -> tuple[int, int]:
+        return self.width_px, self.height_px
 
 
 class _Versioned(BaseModel):
@@ -182,19 +187,16 @@ class Release:
         (self.folder / MANIFEST).write_text(self.manifest.model_dump_json(indent=1), encoding="utf-8")
 
 
-def open_release(location: Path | str) -> Release:
+def open_release(location: Release | Path | str) -> Release:
     """A folder, or an `s3://` URL, which is fetched once into the cache."""
-    folder = files.local_copy(str(location)) if "://" in str(location) else Path(location).expanduser().absolute()
+    if isinstance(location, Release):
+        return location
+    folder = local_copy(location)
     if not (folder / MANIFEST).is_file():
         raise FarlaneError(f"{location} is not a release: it has no {MANIFEST}. `farlane export` makes one.")
     if (version := read_json(folder / MANIFEST, _Versioned).format_version) > FORMAT_VERSION:
         raise FarlaneError(f"{location} has format {version}, and this Farlane reads {FORMAT_VERSION}. Upgrade it.")
-    return Release(folder, read_json(folder / MANIFEST, Manifest), str(location) if "://" in str(location) else None)
-
-
-def hash_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return file_digest(file, "sha256").hexdigest()
+    return Release(folder, read_json(folder / MANIFEST, Manifest), str(location) if is_url(location) else None)
 
 
 def hash_boxes(boxes: Boxes) -> str:

@@ -1,5 +1,6 @@
 """A workspace's settings: `farlane.toml` in its folder, overruled by `FARLANE_*` environment variables."""
 
+import os
 import tomllib
 from difflib import get_close_matches
 from math import ceil
@@ -59,8 +60,18 @@ def read_settings(folder: Path) -> Settings:
         if name in values:
             raise FarlaneError(f"{path}: '{name}' is given twice.")
         values[name] = str(value) if isinstance(value, bool) else value  # or true would count as 1
+    _refuse_misspelt_variables()
     try:
         return Settings(**values)
     except ValidationError as error:
         problem = error.errors()[0]
         raise FarlaneError(f"Setting {problem['loc'][0]} ({path} or the environment): {problem['msg']}") from None
+
+
+def _refuse_misspelt_variables() -> None:
+    """With a slip in FARLANE_DATABASE_URL, work would go to another database without a word."""
+    known = [*Settings.model_fields, "workspace", "weights"]
+    for variable in os.environ:
+        prefix, _, name = variable.lower().partition("_")
+        if prefix == "farlane" and name not in known and (meant := get_close_matches(name, known, n=1, cutoff=0.85)):
+            raise FarlaneError(f"The variable {variable} means nothing. Did you mean FARLANE_{meant[0].upper()}?")

@@ -26,6 +26,9 @@ class State(StrEnum):
     """Merged away, undone or superseded. The row stays, so that its id is never used again."""
 
 
+GONE = (State.REJECTED, State.REMOVED)
+"""The states of tracks that stand for no vehicle."""
+
 scenes = sa.Table(
     "scenes",
     metadata,
@@ -90,6 +93,8 @@ tracks = sa.Table(
     sa.Index(None, "state", "doubt"),
     sa.Index(None, "state", "clip_id", "doubt"),
 )
+
+STANDING = tracks.c.state.not_in(GONE)
 
 # The clips that a running ingest shares among its workers.
 jobs = sa.Table(

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from farlane.storage.boxes import Boxes, segments
-from farlane.storage.files import Store
+from farlane.storage.store import Store
 from farlane.storage.tables import State, clips, tracks
 
 _GROUP_ROWS = 8192

@@ -14,7 +14,7 @@ from farlane.storage.errors import FarlaneError
 from farlane.storage.settings import read_settings
 
 if TYPE_CHECKING:
-    from farlane.storage.files import Store
+    from farlane.storage.store import Store
 
 DATABASE_NAME = "farlane.db"
 
@@ -41,16 +41,21 @@ class Workspace:
         self.engine = connect(url.get_secret_value() if url else own)
         self._writers = Lock()
 
+    @classmethod
+    def of(cls, workspace: "Workspace | Path | str", *, create: bool = False) -> "Workspace":
+        """For the public functions, which take a workspace or its folder."""
+        return workspace if isinstance(workspace, Workspace) else cls(workspace, create=create)
+
     @cached_property
     def store(self) -> "Store":
-        from farlane.storage.files import Store
+        from farlane.storage.store import Store
 
         url = self.settings.store_url
         return Store(url.get_secret_value() if url else self.folder)
 
     def locate(self, location: str) -> tuple["Store", str]:
         """The store and key of a file that the database names, by an absolute path or by a key of this store."""
-        from farlane.storage.files import Store
+        from farlane.storage.store import Store
 
         return (Store(location), "") if Path(location).is_absolute() else (self.store, location)
 

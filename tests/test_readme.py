@@ -65,7 +65,7 @@ def test_the_prefect_commands(home):
         up.pause("gpu")
         for _, *arguments in (command for command in COMMANDS if command[0] == "prefect"):
             up.prefect(*arguments, *WITHOUT_WEIGHTS.get(arguments[2], ()))
-        assert len(up.server.runs("train-model")) == 2
+        assert len(up.runs("train-model")) == 2
 
 
 def test_no_command_is_left_untried_and_every_link_leads_somewhere():

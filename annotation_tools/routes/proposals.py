@@ -37,7 +37,7 @@ def _plan(station: Station, track: int) -> Extension:
         around = boxes_between(db, footage, clip.id, row.first_frame - reach, row.last_frame + reach)
     others = around[around.track_id != row.track_id]
     pixels = (
-        None if footage.problem(clip) else assist.Footage(partial(footage.read, clip), footage.background(clip), others)
+        None if footage.problem(clip) else assist.Pixels(partial(footage.read, clip), footage.background(clip), others)
     )
     boxes = read_boxes(station.workspace.store, [row])
     return assist.plan_extension(station.workspace, clip, boxes, footage.times(clip), pixels)

@@ -14,6 +14,7 @@ from farlane.storage.errors import FarlaneError
 from farlane.storage.formats.mot import read_mot
 from farlane.storage.formats.names import file_name
 from farlane.storage.release import Release
+from farlane.storage.store import local_copy
 
 _MODEL_NAMES = {"map-rstnet": "Map-RSTNet", "perspective-net": "PerspectiveNet"}
 
@@ -41,7 +42,7 @@ class Method:
 def gather_methods(release: Release, scenes: Collection[str], sources: Sequence[Path | str]) -> list[Method]:
     plain = baselines(release.observed_frames, release.distant_frames)
     groups: dict[object, Method] = {name: Method(name, [predictor]) for name, predictor in plain.items()}
-    for source in dict.fromkeys(Path(source).resolve() for source in sources):
+    for source in dict.fromkeys(local_copy(source).resolve() for source in sources):
         if not source.is_dir():
             raise FarlaneError(f"{source} is not a folder. Name a run, or predictions as <scene>/<clip>.txt.")
         if not is_run(source):

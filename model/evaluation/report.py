@@ -18,9 +18,9 @@ from farlane.model.evaluation.scores import outcome_of
 from farlane.model.evaluation.tables import Scored, Table
 from farlane.model.prediction import PERSPECTIVE_FIT
 from farlane.storage.errors import FarlaneError
-from farlane.storage.files import appearing_whole
 from farlane.storage.progress import Progress, silent
 from farlane.storage.release import Release, open_release
+from farlane.storage.store import Store
 
 PAGE, DATA = "report.html", "report.json"
 UNIT = "pixels of a 1920×1080 picture"
@@ -30,6 +30,8 @@ UNIT = "pixels of a 1920×1080 picture"
 class Report:
     data: dict[str, Any]
     """What report.json holds."""
+    page: str
+    """Where report.html is."""
 
     @property
     def caption(self) -> str:
@@ -42,12 +44,12 @@ class Report:
 def evaluate(
     release: Release | Path | str,
     sources: Sequence[Path | str],
-    out: Path,
+    out: Path | str,
     split: str | None = None,
     progress: Progress = silent,
 ) -> Report:
     """`sources` are runs, or folders of `<scene>/<clip>.txt`. The split is by default test, or val if there is none."""
-    release = release if isinstance(release, Release) else open_release(release)
+    release = open_release(release)
     split = split or ("test" if scenes_in(release, "test") else "val")
     if not (scenes := scenes_in(release, split)):
         raise FarlaneError(f"The release has no {split} scene with verified tracks. Splitting takes three scenes.")
@@ -92,10 +94,10 @@ def evaluate(
         "horizon": scored.horizon(),
         "examples": choose_examples(scored, contenders or [PERSPECTIVE_FIT]),
     }
-    for name, text in ((DATA, json.dumps(data, indent=1, allow_nan=False)), (PAGE, render_page(data, scored))):
-        with appearing_whole(Path(out) / name) as partial:
-            partial.write_text(text, encoding="utf-8")
-    return Report(data)
+    store = Store(out)
+    store.write_bytes(PAGE, render_page(data, scored).encode())
+    store.write_bytes(DATA, json.dumps(data, indent=1, allow_nan=False).encode())
+    return Report(data, store.url(PAGE))
 
 
 def _common_cases(release: Release, scenes: list[str], methods: list[Method]) -> tuple[list[Cases], Counter[str]]:

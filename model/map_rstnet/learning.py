@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from farlane.model.clips import MappedClip
-from farlane.model.learner import mixed_precision
+from farlane.model.learner import mixed_precision, one_cycle
 from farlane.model.map_rstnet.network import MapRstnet
 from farlane.model.map_rstnet.predictor import predict
 from farlane.model.map_rstnet.states import POSITION, road_for
@@ -19,7 +19,7 @@ from farlane.model.options import NothingToTrain, TrainingOptions
 from farlane.model.runs import History
 
 BATCH = 128
-_WEIGHT_DECAY, _GRADIENT_LIMIT = 5e-4, 1.0
+_WEIGHT_DECAY, _GRADIENT_LIMIT, _WARM_UP_SHARE = 5e-4, 1.0, 0.05
 _FIRST_FORCING, _FORCING_SHARE = 0.5, 0.5
 """Teacher forcing falls to 0 over this share of the epochs: 50 of the paper's 100."""
 _FLAT_EPOCHS_TO_HALVE, _FLAT_EPOCHS_TO_STOP, _LEAST_RATE = 5, 8, 5e-6
@@ -108,8 +108,7 @@ class MapRstnetLearner:
     def learning_rate(self, history: History, share_of_epoch: float) -> float:
         rate = self.network.size.learning_rate
         if not self._by_validation:
-            done = (len(history) + share_of_epoch) / self.epochs
-            return rate * min(20 * done, 1) * (1 + math.cos(math.pi * done)) / 2
+            return rate * one_cycle((len(history) + share_of_epoch) / self.epochs, _WARM_UP_SHARE)
         flat = _flat_epochs(history)
         return max(rate / 2 ** np.count_nonzero((flat > 0) & (flat % _FLAT_EPOCHS_TO_HALVE == 0)), _LEAST_RATE)
 

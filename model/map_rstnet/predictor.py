@@ -10,8 +10,8 @@ from farlane.model.map_rstnet.states import POSITION, observed_states, recover_p
 from farlane.model.map_rstnet.windows import step_frames, strided_states
 from farlane.model.prediction import Prediction, between_knots
 from farlane.model.road import Road
-from farlane.model.traffic import Ints, Traffic, boxes_around, in_batches, last_rows
-from farlane.storage.boxes import Floats
+from farlane.model.traffic import Ints, Traffic, in_batches, last_rows
+from farlane.storage.boxes import Floats, boxes_around
 from farlane.storage.settings import MODEL_FPS
 
 

@@ -1,6 +1,5 @@
 """Trains PerspectiveNet. Each member leaves some scenes out, and its errors there calibrate the uncertainty."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -9,6 +8,7 @@ import torch
 from torch import Tensor
 
 from farlane.model.clips import MappedClip
+from farlane.model.learner import one_cycle
 from farlane.model.options import PERSPECTIVE_NET_SIZES, NothingToTrain, TrainingOptions
 from farlane.model.perspective_net.examples import Examples, examples_of
 from farlane.model.perspective_net.features import Features, knot_times
@@ -60,8 +60,7 @@ class PerspectiveNetLearner:
         drawn = torch.multinomial(self._chance, self._batches * _BATCH, replacement=True).to(device)
         for step, rows in enumerate(drawn.view(-1, _BATCH), len(history) * self._batches):
             done = (step + 0.5) / (self.epochs * self._batches)
-            rate = _LEARNING_RATE * min(done / _WARM_UP_SHARE, 1) * (1 + math.cos(math.pi * done)) / 2
-            self.optimiser.param_groups[0]["lr"] = rate
+            self.optimiser.param_groups[0]["lr"] = _LEARNING_RATE * one_cycle(done, _WARM_UP_SHARE)
             loss = (self._losses(_augmented(self._examples[rows])) * (self._left_out_by[rows] != members)).mean()
             self.optimiser.zero_grad()
             loss.backward()

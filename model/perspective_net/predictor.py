@@ -8,7 +8,8 @@ from farlane.model.perspective_net.features import describe, knot_times
 from farlane.model.perspective_net.guides import Neighbours
 from farlane.model.perspective_net.network import PerspectiveNet
 from farlane.model.prediction import Prediction, between_knots
-from farlane.model.traffic import Ints, Traffic, boxes_around, in_batches
+from farlane.model.traffic import Ints, Traffic, in_batches
+from farlane.storage.boxes import boxes_around
 from farlane.storage.settings import MODEL_FPS
 
 

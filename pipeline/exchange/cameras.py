@@ -10,8 +10,8 @@ import numpy as np
 
 from farlane.storage.boxes import Floats
 from farlane.storage.clips import Clip, background_key
-from farlane.storage.files import Store
 from farlane.storage.scenes import first_view
+from farlane.storage.store import Store
 
 BACKGROUNDS_PER_SCENE = 6
 THUMBNAIL_PX = (88, 72)

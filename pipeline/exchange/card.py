@@ -49,7 +49,7 @@ def write_card(release: Release, warnings: list[str]) -> None:
             origins[clip.split] += np.bincount(boxes.origin, minlength=len(ORIGIN_NAMES))
             drawn.append(_sample(boxes, clip, TRACKS_DRAWN // len(clips) + 1))
         scene_map = release.maps.get(scene)
-        size_px = scene_map.size_px if scene_map else (clips[0].width_px, clips[0].height_px)
+        size_px = scene_map.size_px if scene_map else clips[0].size_px
         (release.folder / _picture(scene)).write_bytes(draw_map(scene_map, Boxes.concat(drawn), size_px))
     agreement = release.parquet(TRACKS).read(["agreement"])["agreement"].drop_null().to_numpy()
     template = files("farlane.pipeline.exchange").joinpath("card.md.jinja").read_text(encoding="utf-8")

@@ -14,6 +14,7 @@ from farlane.pipeline.exchange.cameras import camera_name, sharing
 from farlane.pipeline.exchange.track_facts import outside_picture, track_columns
 from farlane.storage.boxes import Boxes, Label
 from farlane.storage.errors import FarlaneError
+from farlane.storage.files import hash_file
 from farlane.storage.progress import Progress, silent
 from farlane.storage.release import (
     BOX_SCHEMA,
@@ -24,7 +25,6 @@ from farlane.storage.release import (
     Release,
     ReleaseClip,
     hash_boxes,
-    hash_file,
     open_release,
 )
 
@@ -109,7 +109,7 @@ def _box_errors(boxes: Boxes, clip: ReleaseClip) -> list[str]:
         for what, rows in wrong.items()
         if rows.any()
     ]
-    if outside := outside_picture(boxes, (clip.width_px, clip.height_px)):
+    if outside := outside_picture(boxes, clip.size_px):
         errors.append(f"{outside}. Import the right labels with --replace, or reject these")
     return errors
 

@@ -15,11 +15,12 @@ from farlane.pipeline.exchange.track_facts import track_columns
 from farlane.storage.boxes import Boxes
 from farlane.storage.clips import Clip
 from farlane.storage.errors import FarlaneError
-from farlane.storage.files import Store, appearing_whole, cache_folder, scratch_place
+from farlane.storage.files import appearing_whole, cache_folder, scratch_place
 from farlane.storage.formats.splits import read_given_split
 from farlane.storage.progress import Progress, silent
 from farlane.storage.release import MANIFEST, Release, ReleaseClip, write_release
 from farlane.storage.settings import Settings
+from farlane.storage.store import Store
 from farlane.storage.workspace import Workspace
 
 RELEASES = "releases"
@@ -68,7 +69,7 @@ def export_release(
     Scenes keep their splits from earlier releases, but for those named in `split`, or all of them with `resplit`.
     `split` is a mapping from scene to split, or a file that holds one.
     """
-    workspace = workspace if isinstance(workspace, Workspace) else Workspace(workspace)
+    workspace = Workspace.of(workspace)
     split = read_given_split(split) if isinstance(split, Path | str) else split
     snapshot = take_snapshot(workspace)
     if not snapshot.rows:
@@ -111,8 +112,7 @@ def _contents(
     for clip_id, clip in enumerate(clips):
         progress(clip.name, clip_id, len(clips))
         boxes, scene_map = snapshot.boxes(clip), snapshot.maps.get(clip.scene)
-        moves, size_px = clip.provenance.get("camera_moves", []), (clip.width_px, clip.height_px)
-        fits = fit_map(scene_map, boxes, moves, size_px) if scene_map else []
+        fits = fit_map(scene_map, boxes, clip.camera_moves, clip.size_px) if scene_map else []
         facts = {name: getattr(clip, name) for name in _CLIP_FACTS}
         released = ReleaseClip(
             clip_id=clip_id, split=splits[clip.scene], fits=fits, provenance=_provenance(clip), **facts

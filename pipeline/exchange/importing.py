@@ -69,7 +69,7 @@ def import_labels(
     """
     found = find_labels(Path(path).expanduser(), progress)
     _apply_choices(found, scene, clip, fps, size_px)
-    workspace = workspace if isinstance(workspace, Workspace) else Workspace(workspace, create=True)
+    workspace = Workspace.of(workspace, create=True)
     with workspace.writing() as db:
         importer = _Importer(workspace, db, verified, replace)
         importer.result.notes += found.notes
@@ -155,7 +155,7 @@ class _Importer:
             scene, scene_map = placing.checked_name(placing.scene_of_map(entry, known, names), "scene"), entry.map
             if scene in self.result.maps:
                 raise FarlaneError(f"There are two maps for scene {scene}. Import one.")
-            sizes = Counter((clip.width_px, clip.height_px) for clip in known if clip.scene == scene)
+            sizes = Counter(clip.size_px for clip in known if clip.scene == scene)
             if sizes and scene_map.size_px not in sizes:
                 scene_map = placing.scaled_map(scene_map, sizes.most_common(1)[0][0])
                 self.result.notes.append(

@@ -20,10 +20,8 @@ from farlane.storage.formats.names import file_name
 from farlane.storage.formats.sequence import write_sequence
 from farlane.storage.formats.sidecar import SIDECAR_NAME
 from farlane.storage.progress import Progress, silent
-from farlane.storage.tables import State
+from farlane.storage.tables import GONE, State
 from farlane.storage.workspace import Workspace
-
-LIVE = [state for state in State if state not in (State.REJECTED, State.REMOVED)]
 
 
 @dataclass
@@ -52,7 +50,8 @@ def export_labels(
         raise FarlaneError(f"{out} is not empty, and an export never overwrites. Choose another --out.")
     if format != "lorft" and (split or resplit):
         raise FarlaneError(f"The {format} format has no splits.")
-    snapshot = take_snapshot(workspace, LIVE if unreviewed else [State.VERIFIED], _chosen(workspace, only))
+    states = set(State).difference(GONE) if unreviewed else {State.VERIFIED}
+    snapshot = take_snapshot(workspace, states, _chosen(workspace, only))
     if not snapshot.rows:
         raise FarlaneError(f"There is no track to export. --unreviewed adds the queue. {' '.join(snapshot.left_out())}")
     result = ExportedLabels(left_out=snapshot.left_out(maps=format == "lorft"))
@@ -96,9 +95,7 @@ def _labels(snapshot: Snapshot, result: ExportedLabels, progress: Progress) -> I
             result.boxes + len(boxes),
         )
         result.reconstructed += int(np.count_nonzero(boxes.origin == Origin.RECONSTRUCTED))
-        yield ClipLabels(
-            clip.name, boxes, clip.scene, classes, (clip.width_px, clip.height_px), clip.fps, clip.frame_count
-        )
+        yield ClipLabels(clip.name, boxes, clip.scene, classes, clip.size_px, clip.fps, clip.frame_count)
 
 
 def _place(folder: Path, labels: ClipLabels, suffix: str = "") -> Path:

@@ -13,16 +13,15 @@ from farlane.pipeline.exchange.track_facts import flags
 from farlane.storage.boxes import Boxes
 from farlane.storage.clips import Clip
 from farlane.storage.errors import FarlaneError
-from farlane.storage.files import Store
 from farlane.storage.formats.labels import DEFAULT_CLASS, ClipLabels
 from farlane.storage.review_tables import reviews
-from farlane.storage.tables import State, tracks
+from farlane.storage.store import Store
+from farlane.storage.tables import GONE, State, tracks
 from farlane.storage.tracks import TrackNotes, extent, insert_tracks, read_boxes, store_tracks
 
 ROUNDING_PX = 0.011
 """CVAT saves corners to two decimals, which is no edit."""
 DOUBT_IF_FLAGGED = 0.5
-GONE = (State.REJECTED, State.REMOVED)
 
 
 @dataclass

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from farlane.storage.boxes import Boxes
 from farlane.storage.clips import Clip
-from farlane.storage.files import Store
+from farlane.storage.store import Store
 from farlane.storage.tables import State, clips, tracks
 from farlane.storage.tracks import read_boxes, store_tracks
 

@@ -108,7 +108,7 @@ def correct_guesses(db: sa.Connection, clip: Clip, labels: ClipLabels, replace: 
 
 def check_picture(clip: Clip, labels: ClipLabels) -> None:
     """Refuses labels that were not drawn on this clip's picture."""
-    where, size_px = f"{clip.scene}/{clip.name}", (clip.width_px, clip.height_px)
+    where, size_px = f"{clip.scene}/{clip.name}", clip.size_px
     if labels.size_px not in (None, size_px):
         drawn_on = "x".join(map(str, labels.size_px or ()))
         raise FarlaneError(f"{labels.path} is for a {drawn_on} picture, but {where} is {size_px[0]}x{size_px[1]}.")

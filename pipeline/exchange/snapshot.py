@@ -11,9 +11,9 @@ from farlane.pipeline.exchange.timing import with_true_times
 from farlane.storage.boxes import Boxes, Origin
 from farlane.storage.clips import Clip, list_clips
 from farlane.storage.errors import FarlaneError
-from farlane.storage.files import Store
 from farlane.storage.scene_map import SceneMap
 from farlane.storage.scenes import latest_map
+from farlane.storage.store import Store
 from farlane.storage.tables import State, scenes, tracks
 from farlane.storage.tracks import read_boxes
 from farlane.storage.workspace import Workspace

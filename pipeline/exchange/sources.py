@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from farlane.pipeline.exchange.drawn_maps import HOW_TO_LABEL, drawn_map
-from farlane.pipeline.video import find_videos
+from farlane.pipeline.finding import find_videos
 from farlane.storage.errors import FarlaneError
 from farlane.storage.formats.archive import unpack
 from farlane.storage.formats.cvat import read_cvat

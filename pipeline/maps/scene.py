@@ -3,21 +3,20 @@
 from collections import Counter
 from dataclasses import dataclass
 
-import cv2
-import numpy as np
 import sqlalchemy as sa
 
 from farlane.model.map_fit import boxes_on_map, fit_map
 from farlane.pipeline.maps.checks import MapCheck, check_map
 from farlane.pipeline.maps.picture import draw_map
 from farlane.pipeline.maps.propose import propose_map
+from farlane.pipeline.recordings import read_background
 from farlane.pipeline.video import Picture
 from farlane.storage.boxes import Boxes
-from farlane.storage.clips import Clip, background_key, list_clips
+from farlane.storage.clips import Clip, list_clips
 from farlane.storage.errors import FarlaneError
 from farlane.storage.scene_map import MapFit, SceneMap
 from farlane.storage.scenes import StoredMap, add_view, approve_latest, find_scene, latest_map, save_map
-from farlane.storage.tables import State, clips, tracks
+from farlane.storage.tables import STANDING, clips, tracks
 from farlane.storage.tracks import read_boxes
 from farlane.storage.workspace import Workspace
 
@@ -48,9 +47,9 @@ def save_proposal(workspace: Workspace, scene: str, *, beside_persons: bool) -> 
             return None
     if not (sampled := _sampled_clips(workspace, scene_id)):
         return None
-    ((size_px, _),) = Counter(map(_size, sampled)).most_common(1)
-    boxes = Boxes.concat(_clip_boxes(workspace, clip) for clip in sampled if _size(clip) == size_px)
-    moves = {clip.id: _camera_moves(clip) for clip in sampled}
+    ((size_px, _),) = Counter(clip.size_px for clip in sampled).most_common(1)
+    boxes = Boxes.concat(_clip_boxes(workspace, clip) for clip in sampled if clip.size_px == size_px)
+    moves = {clip.id: clip.camera_moves for clip in sampled}
     proposal = propose_map(boxes, size_px, moves)
     with workspace.writing() as db:
         latest = latest_map(db, scene_id)
@@ -71,7 +70,7 @@ def survey_map(workspace: Workspace, scene: str) -> MapSurvey:
     fits, placed = [], []
     for clip in _sampled_clips(workspace, scene_id):
         boxes = _clip_boxes(workspace, clip)
-        fits.append((clip, fit_map(stored.map, boxes, _camera_moves(clip), _size(clip))))
+        fits.append((clip, fit_map(stored.map, boxes, clip.camera_moves, clip.size_px)))
         placed.append(boxes_on_map(boxes, fits[-1][1]))
     boxes = Boxes.concat(placed)
     check, background = check_map(stored.map, boxes), _background(workspace, fits, stored.map)
@@ -106,24 +105,17 @@ def _is_untouched(db: sa.Connection, scene_id: int) -> bool:
     return latest is None or (latest.map.source == "proposed" and latest.author is None and approved is None)
 
 
-def _camera_moves(clip: Clip) -> list[int]:
-    return clip.provenance.get("camera_moves", [])
-
-
 def _sampled_clips(workspace: Workspace, scene_id: int) -> list[Clip]:
     with workspace.reading() as db:
         found = list_clips(db, clips.c.scene_id == scene_id)
     return found[:: 1 + max(len(found) - 1, 0) // _MOST_CLIPS]
 
 
-def _size(clip: Clip) -> tuple[int, int]:
-    return clip.width_px, clip.height_px
-
-
 def _clip_boxes(workspace: Workspace, clip: Clip) -> Boxes:
-    kept = tracks.c.state.not_in([State.REJECTED, State.REMOVED])
     with workspace.reading() as db:
-        rows = db.execute(tracks.select().where(tracks.c.clip_id == clip.id, kept).order_by(tracks.c.track_id)).all()
+        rows = db.execute(
+            tracks.select().where(tracks.c.clip_id == clip.id, STANDING).order_by(tracks.c.track_id)
+        ).all()
     return read_boxes(workspace.store, rows[:: 1 + len(rows) // _MOST_TRACKS_A_CLIP])
 
 
@@ -132,7 +124,6 @@ def _background(workspace: Workspace, fits: list[tuple[Clip, list[MapFit]]], sce
     still = [clip for clip, (fit, *later) in fits if fit.status in ("fits", "unknown") and not later]
     unfit = [clip for clip, (fit, *_) in fits if fit.status == "needs_new_map"]
     for clip in sorted(still or unfit, key=lambda clip: clip.id != scene_map.provenance.get("clip_id")):
-        if clip.fingerprint and workspace.store.exists(key := background_key(clip.fingerprint)):
-            png = np.frombuffer(workspace.store.read_bytes(key), np.uint8)
-            return np.asarray(cv2.imdecode(png, cv2.IMREAD_COLOR), np.uint8)
+        if (background := read_background(workspace.store, clip)) is not None:
+            return background
     return None

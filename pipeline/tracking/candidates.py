@@ -14,8 +14,8 @@ from farlane.pipeline.tracking.weights import find_weights
 from farlane.pipeline.tracking.yolo import YoloDetector
 from farlane.pipeline.video import FrameIndex, Picture, Video
 from farlane.storage.boxes import Boxes
-from farlane.storage.files import Store
 from farlane.storage.progress import Progress, silent
+from farlane.storage.store import Store
 from farlane.storage.tracks import TrackNotes
 
 DETECTION_REVISION = 1

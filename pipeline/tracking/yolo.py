@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from hashlib import sha256
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +17,7 @@ from farlane.pipeline.tracking.footage import Block, Sample
 from farlane.pipeline.tracking.geometry import overlap
 from farlane.pipeline.tracking.looks import CANVAS_PX, STRIDES, Activity, Look
 from farlane.storage.boxes import Floats
+from farlane.storage.files import hash_file
 
 if TYPE_CHECKING:
     from farlane.pipeline.tracking.network import Network
@@ -44,7 +44,7 @@ class YoloDetector:
 
     def __init__(self, weights: Path) -> None:
         self._weights = weights
-        self.identity = {"detector": "yolo", "weights_sha256": sha256(weights.read_bytes()).hexdigest()}
+        self.identity = {"detector": "yolo", "weights_sha256": hash_file(weights)}
         self._loading = threading.Lock()
         self._loaded: tuple[Network, ThreadPoolExecutor] | None = None
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from farlane.annotation_tools.assist import Footage, plan_extension
+from farlane.annotation_tools.assist import Pixels, plan_extension
 from farlane.model.options import TrainingOptions
 from farlane.model.traffic import direction_of
 from farlane.model.training import train
@@ -47,7 +47,7 @@ def test_memory_is_the_scenes_other_verified_tracks(workspace, direction):
 def test_the_pixels_lead_as_far_as_they_show_the_vehicle(workspace, direction):
     observed, distant = whole_track(direction)
     clip = add_truth(workspace, "bend", "own", observed)
-    footage = Footage(CLIP.picture, CLIP.background(), CLIP.truth[CLIP.truth.track_id != observed.track_id[0]])
+    footage = Pixels(CLIP.picture, CLIP.background(), CLIP.truth[CLIP.truth.track_id != observed.track_id[0]])
     extension = plan_extension(workspace, clip, observed, TIME_S, footage)
     followed = extension.through().boxes.origin == Origin.FOLLOWED
     assert extension.sources == ["pixels"]

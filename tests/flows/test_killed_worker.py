@@ -54,7 +54,7 @@ def killed(tmp_path_factory):
             export = up.server.start("export-release", out="second", train=False)
             freeze(up, export, lambda: list(home.glob("cache/exports/.partial-*/*")))
             ingest = up.server.start("ingest-videos", folder="videos", detector="motion")
-            share = wait_for(lambda: up.server.runs("ingest-clips"))[0]
+            share = wait_for(lambda: up.runs("ingest-clips"))[0]
             freeze(up, share, lambda: list(workspace.folder.glob("detections/*/[0-9]*")))
             os.killpg(up.child("workers").pid, signal.SIGKILL)
             yield SimpleNamespace(

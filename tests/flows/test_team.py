@@ -66,7 +66,7 @@ def test_one_run_spreads_over_the_workers_and_outlives_one_of_them(up, home):
         assert any(job.holder and not job.result for job in Batch(workspace, run.id).read())
         run = up.ended(run)
     assert [row["status"] for row in up.server.table(run, "ingested-clips")] == ["ingested"] * 4
-    [lost] = [share for share in up.server.runs("ingest-clips") if share.state == "CRASHED"]
+    [lost] = [share for share in up.runs("ingest-clips") if share.state == "CRASHED"]
     assert "its worker was killed" in lost.message
     alone = Workspace(home / "alone", create=True, embedded=True)
     ingest_folder(alone, home / "videos", TrackingOptions(detector="motion"))
@@ -74,9 +74,9 @@ def test_one_run_spreads_over_the_workers_and_outlives_one_of_them(up, home):
 
 
 def test_a_second_ingest_skips_everything_without_a_worker(up):
-    shares = len(up.server.runs("ingest-clips"))
+    shares = len(up.runs("ingest-clips"))
     assert "4 skipped" in up.run("ingest-videos", folder="videos", detector="motion").message
-    assert len(up.server.runs("ingest-clips")) == shares
+    assert len(up.runs("ingest-clips")) == shares
 
 
 def test_review_needs_no_folder_of_recordings(up, home):

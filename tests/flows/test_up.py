@@ -48,7 +48,7 @@ def test_a_bad_clip_fails_the_run_after_the_others_have_finished(up, home):
     watched = up.prefect("deployment", "run", *line, check=False)
     assert watched.returncode and "625/0: " in watched.stdout + watched.stderr
     assert "Traceback" not in watched.stdout + watched.stderr
-    assert statuses(up, up.server.runs("ingest-videos")[-1]) == {"0": "failed", "1": "ingested", "2": "ingested"}
+    assert statuses(up, up.runs("ingest-videos")[-1]) == {"0": "failed", "1": "ingested", "2": "ingested"}
     bars = up.server.request("POST", "/artifacts/filter", {"artifacts": {"type": {"any_": ["progress"]}}})
     assert 100 in [bar["data"] for bar in bars]
 
@@ -83,9 +83,14 @@ def test_review_and_work_in_hand_go_on_while_the_server_is_down_and_it_comes_bac
 
 def test_with_no_usable_track_the_buttons_export_trains_nothing_and_says_why(up):
     assert up.server.page_url in start_export(Workspace(up.folder))
-    run = up.ended(up.server.runs("export-release")[0])
-    assert "60 observed and 125 distant frames" in run.message and not up.server.runs("train-model")
+    run = up.ended(up.runs("export-release")[0])
+    assert "60 observed and 125 distant frames" in run.message and not up.runs("train-model")
     assert len(open_release(next((up.folder / "releases").iterdir())).tracks) == 1
+
+
+def test_an_export_refuses_a_split_file_that_names_no_scene(up, home):
+    (home / "split.csv").write_text("scene,split\n")
+    assert "puts no scene" in up.run("export-release", "FAILED", split="split.csv").message
 
 
 def test_two_exports_at_once_give_one_release_and_one_training_of_each_model(up, home):
@@ -94,7 +99,7 @@ def test_two_exports_at_once_give_one_release_and_one_training_of_each_model(up,
     exports = [up.server.start("export-release", out="v1", preset="tiny") for _ in range(2)]
     first, second = (up.server.table(up.ended(run), "hand-off") for run in exports)
     assert first == second and [path.name for path in home.glob("*v1*")] == ["v1"]
-    trainings = up.server.runs("train-model")
+    trainings = up.runs("train-model")
     assert sorted(run.parameters["model"] for run in trainings) == ["map-rstnet", "perspective-net"]
     assert {run.parameters["release"] for run in trainings} == {str(home / "v1")}
     for run in trainings:
@@ -106,7 +111,7 @@ def test_a_grid_trains_each_variant_and_scores_them_together(up):
     run = up.run("train-grid", release="v1", seeds=[1], preset="tiny", split="test")
     assert [row["state"] for row in up.server.table(run, "grid")] == ["completed"] * 4
     assert Path(run.message.partition("The report is at ")[2]).exists()
-    assert len(up.server.table(up.server.runs("evaluate-models")[0], "scores")) == 3 + 4
+    assert len(up.server.table(up.runs("evaluate-models")[0], "scores")) == 3 + 4
 
 
 @pytest.mark.parametrize("header", [{"Origin": "http://example.org"}, {"Origin": "null"}, {"Host": "example.org"}])
@@ -133,7 +138,7 @@ def test_nothing_reports_usage(up):
 def test_a_url_with_a_key_never_becomes_a_parameter(up):
     with pytest.raises(FarlaneError, match="Validation failed"):
         up.server.start("train-model", release="s3://key:hush@bucket/release")
-    assert "hush" not in repr(up.server.runs("train-model"))
+    assert "hush" not in repr(up.runs("train-model"))
 
 
 def test_doctor_finds_the_workers_and_names_the_fix_for_the_weights(up, farlane):

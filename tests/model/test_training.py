@@ -55,6 +55,18 @@ def test_a_killed_run_goes_on_to_the_same_weights_and_another_seed_does_not(smal
     assert weights(tmp_path / "killed") == weights(tmp_path / "whole") != weights(tmp_path / "other")
 
 
+def test_a_run_on_s3_that_was_killed_goes_on_at_another_machine(small, team_workspace, tmp_path, monkeypatch):
+    store, epochs = team_workspace.store, []
+    command = [sys.executable, "-c", KILLED_AFTER_ONE_EPOCH, small.folder, store.url("run"), TINY.model_dump_json()]
+    assert subprocess.run(command).returncode == -signal.SIGKILL
+    monkeypatch.setenv("FARLANE_CACHE", str(tmp_path / "another machine"))
+    train(small, store.url("run"), TINY, lambda what, done, total: epochs.append(done))
+    train(small, tmp_path / "whole", TINY)
+    assert epochs == [0, 1, 2] and not store.exists(f"run/{runs.CHECKPOINT}")
+    assert store.read_bytes(f"run/{runs.WEIGHTS}") == weights(tmp_path / "whole")
+    assert Reconstructor(store.url("run")).record.tracks == runs.read_run(tmp_path / "whole").tracks
+
+
 def test_a_run_records_what_made_it(release, either_run):
     record = runs.read_run(either_run)
     assert (record.release_hash, record.scenes, record.options.preset) == (

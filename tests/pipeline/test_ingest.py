@@ -10,6 +10,7 @@ import pytest
 from farlane import FarlaneError, TrackingOptions, ingest_folder
 from farlane.demo.simulator import Scenario, Simulation
 from farlane.pipeline import ingest
+from farlane.pipeline.finding import find_recordings
 from farlane.pipeline.recordings import open_recording
 from farlane.storage.clips import add_clip, list_clips
 from farlane.storage.tables import State, tracks
@@ -66,7 +67,7 @@ def test_a_folder_of_pictures_is_a_scene_like_a_folder_of_videos(tmp_path):
         (tmp_path / folder).mkdir(parents=True)
         for number in range(5):
             cv2.imwrite(str(tmp_path / folder / f"{number}.png"), np.zeros((8, 8, 3), np.uint8))
-    found = [(one.scene, one.name) for one in ingest.find_recordings(tmp_path)]
+    found = [(one.scene, one.name) for one in find_recordings(tmp_path)]
     assert found == [("a", "a"), ("b", "b"), ("c", "monday")]
 
 

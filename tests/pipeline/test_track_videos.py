@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import farlane as public
 from benchmarks import harness
 from farlane.demo.simulator import Scenario, Simulation
-from farlane.pipeline.batch import clip_names
+from farlane.pipeline.finding import clip_names
 from farlane.pipeline.track_videos import track_videos
 from farlane.pipeline.tracking.detections import MotionDetector
 from farlane.pipeline.video import Video

@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 import pytest
 
-from farlane.pipeline.video import FrameIndex, Video, find_videos
+from farlane.pipeline.finding import find_videos
+from farlane.pipeline.video import FrameIndex, Video
 from farlane.pipeline.video_pictures import GAPS
 from farlane.pipeline.video_stream import DAMAGED
 from farlane.pipeline.video_time import Clock

@@ -42,5 +42,13 @@ def test_a_fault_is_named(tmp_path, text, message):
         read(tmp_path, text)
 
 
+def test_a_misspelt_variable_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("FARLANE_TEST_DATABASE_URL", "is no slip")
+    assert read(tmp_path, "").database_url is None
+    monkeypatch.setenv("FARLANE_DATABSE_URL", "postgresql://farlane:hush@localhost/farlane")
+    with pytest.raises(FarlaneError, match=r"FARLANE_DATABSE_URL means nothing\. Did you mean FARLANE_DATABASE_URL"):
+        read(tmp_path, "")
+
+
 def test_lengths_are_counted_at_25_fps():
     assert [rows_needed(125, fps) for fps in (25, 25.0001, 12.5, 29.97)] == [125, 125, 63, 150]

@@ -11,8 +11,8 @@ from farlane.annotation_tools.access import Address
 from farlane.annotation_tools.client import ReviewClient
 from farlane.annotation_tools.server import serving
 from farlane.demo.simulator import Scenario, Simulation
-from farlane.pipeline.batch import Recording
 from farlane.pipeline.enqueue import enqueue
+from farlane.pipeline.finding import Recording
 from farlane.pipeline.tracking.candidates import Candidates
 from farlane.pipeline.video import Video
 from farlane.storage.boxes import Boxes, Origin

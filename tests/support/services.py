@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from farlane.flows.control import Prefect
+from farlane.flows.control import Prefect, Run
 
 
 def wait_for(condition, seconds=180, pause_s=0.1):
@@ -70,6 +70,11 @@ class Up:
 
     def run(self, flow, state="COMPLETED", **parameters):
         return self.ended(self.server.start(flow, **parameters), state)
+
+    def runs(self, flow):
+        """The newest first."""
+        query = {"flows": {"name": {"any_": [flow]}}, "sort": "EXPECTED_START_TIME_DESC"}
+        return list(map(Run.of, self.server.request("POST", "/flow_runs/filter", query)))
 
     def pause(self, pool, paused=True):
         self.server.request("PATCH", f"/work_pools/{pool}", {"is_paused": paused})

@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from farlane.cli.terminal import DEFAULT_WORKSPACE, WorkspaceOption, complain, progress_bar, say, show_table
+from farlane.cli.terminal import (
+    DEFAULT_WORKSPACE,
+    ReleaseArgument,
+    WorkspaceOption,
+    complain,
+    progress_bar,
+    say,
+    show_table,
+)
 from farlane.storage.errors import FarlaneError
 from farlane.storage.formats import limits
 
@@ -17,7 +25,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 SHOWN_COUNTS = ("split", "scenes", "clips", "tracks", "usable", "boxes")
-ReleaseArgument = Annotated[str, typer.Argument(help="A release's folder or s3:// URL.")]
 
 
 @app.command("import")
@@ -35,16 +42,19 @@ def import_(
 ) -> None:
     """Bring in labels or maps that were made elsewhere. All of it is imported, or none."""
     from farlane.pipeline.exchange.importing import import_labels
-    from farlane.storage.workspace import Workspace
 
     size_px = _size(size) if size else None
-    if not path.exists():
-        raise FarlaneError(f"There is nothing at {path}.")
     with progress_bar("clips") as progress:
-        choices = {"verified": verified, "replace": replace}
-        opened = Workspace(workspace, create=True)
         result = import_labels(
-            opened, path, **choices, scene=scene, clip=clip, fps=fps, size_px=size_px, progress=progress
+            workspace,
+            path,
+            verified=verified,
+            replace=replace,
+            scene=scene,
+            clip=clip,
+            fps=fps,
+            size_px=size_px,
+            progress=progress,
         )
     _report_import(result, verified)
 
@@ -108,6 +118,7 @@ def export(
     from farlane.pipeline.exchange.export import export_release
     from farlane.pipeline.exchange.label_export import export_labels
     from farlane.storage.formats.splits import read_given_split
+    from farlane.storage.store import is_url
     from farlane.storage.workspace import Workspace
 
     opened, given = Workspace(workspace), read_given_split(split) if split else None
@@ -121,7 +132,7 @@ def export(
         say(f"Content hash: {release.content_hash}")
         say(f"{'Release' if release.new else 'Nothing has changed since the release'}: {release.location}")
         return
-    if out and "://" in out:
+    if out and is_url(out):
         raise FarlaneError(f"Only a release can go to a URL. Give a folder for the {format} files.")
     folder = Path(out).expanduser() if out else opened.folder / "exports" / f"{format}-{datetime.now():%Y%m%d-%H%M%S}"
     with progress_bar("clips") as progress:

@@ -5,12 +5,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from farlane.cli.terminal import progress_bar, say, show_table
+from farlane.cli.terminal import ReleaseArgument, progress_bar, say, show_table
 from farlane.storage.errors import FarlaneError
 
 app = typer.Typer()
 
-ReleaseArgument = Annotated[str, typer.Argument(help="A release's folder or URL.")]
 _SET_HELP = (
     "NAME=VALUE, repeatable: observed_frames, distant_frames, epochs; for map-rstnet also map_features, offsets, "
     "refresh, step_limit, refresh_interval, boundary_weight, y_weight."
@@ -20,7 +19,7 @@ _SET_HELP = (
 @app.command()
 def train(
     release: ReleaseArgument,
-    out: Annotated[Path, typer.Option(help="The run's folder. An unfinished run there is resumed.")],
+    out: Annotated[str, typer.Option(metavar="RUN", help="A folder or s3:// URL. An unfinished run there is resumed.")],
     model: Annotated[Literal["perspective-net", "map-rstnet"], typer.Option(case_sensitive=False)] = "perspective-net",
     preset: Annotated[
         Literal["auto", "paper", "compact", "tiny"],
@@ -34,10 +33,7 @@ def train(
     from farlane.storage.release import open_release
 
     opened = open_release(release)
-    chosen = {"observed_frames": opened.observed_frames, "distant_frames": opened.distant_frames}
-    options = TrainingOptions().with_changes(
-        **chosen | {"model": model, "preset": preset, "seed": seed} | _pairs(changes)
-    )
+    options = TrainingOptions.for_release(opened, **{"model": model, "preset": preset, "seed": seed} | _pairs(changes))
 
     from farlane.model import training
 
@@ -61,8 +57,8 @@ def _pairs(changes: list[str] | None) -> dict[str, str]:
 @app.command()
 def evaluate(
     release: ReleaseArgument,
-    out: Annotated[Path, typer.Option(help="The folder for report.html and report.json.")],
-    sources: Annotated[list[Path] | None, typer.Argument(help="Runs, or folders of <scene>/<clip>.txt.")] = None,
+    out: Annotated[str, typer.Option(metavar="DIR", help="The folder or s3:// URL for report.html and report.json.")],
+    sources: Annotated[list[str] | None, typer.Argument(help="Runs, or folders of <scene>/<clip>.txt.")] = None,
     split: Annotated[
         Literal["train", "val", "test"] | None,
         typer.Option(case_sensitive=False, help="By default test, or val if there is no test scene."),
@@ -77,13 +73,13 @@ def evaluate(
     show_table(({key: row[key] for key in headline} for row in report.summary()), report.caption)
     for row in report.data["comparisons"]:
         say(f"{row['method']} against {row['against']}: ADE {row['ADE difference']:+.2f}, {row['verdict']}.")
-    say(f"The report is {out / reporting.PAGE}.")
+    say(f"The report is {report.page}.")
 
 
 @app.command()
 def reconstruct(
     path: Annotated[str, typer.Argument(help="A LoRFT folder, a release, or what `farlane track` wrote.")],
-    model: Annotated[Path, typer.Option(help="A trained run.")],
+    model: Annotated[str, typer.Option(metavar="RUN", help="A trained run's folder or s3:// URL.")],
     out: Annotated[Path, typer.Option(help="The folder for the new rows.")],
     file_format: Annotated[
         Literal["parquet", "mot"] | None, typer.Option("--format", case_sensitive=False, help="By default, like PATH.")

@@ -2,11 +2,12 @@
 
 from functools import partial
 from pathlib import Path
+from threading import Event
 from typing import Annotated
 
 import typer
 
-from farlane.cli.terminal import DEFAULT_WORKSPACE, WorkspaceOption, say, show_table
+from farlane.cli.terminal import DEFAULT_WORKSPACE, WorkspaceOption, say, show_table, until_stopped
 
 app = typer.Typer()
 user = typer.Typer(help="Logins for annotators and leads.", no_args_is_help=True)
@@ -25,13 +26,15 @@ def review(
 ) -> None:
     """Serve the annotators' page."""
     from farlane.annotation_tools.access import Address
-    from farlane.annotation_tools.server import serve
+    from farlane.annotation_tools.server import serving
     from farlane.flows.control import start_export
     from farlane.storage.workspace import Workspace
 
     opened = Workspace(workspace)
     address = Address(host, port, name, certificate, key, tls_proxy)
-    serve(opened, address, partial(start_export, opened), lambda url: say(f"Review page: {url}"))
+    with until_stopped(), serving(opened, address, partial(start_export, opened)) as url:
+        say(f"Review page: {url}")
+        Event().wait()
 
 
 @user.command()

@@ -1,8 +1,7 @@
 """`farlane up` and `farlane worker`."""
 
 import os
-import signal
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from farlane.cli.terminal import DEFAULT_WORKSPACE, WorkspaceOption, say
+from farlane.cli.terminal import DEFAULT_WORKSPACE, WorkspaceOption, say, until_stopped
 from farlane.storage.errors import FarlaneError
 
 app = typer.Typer()
@@ -47,10 +46,7 @@ def up(
     opened = Workspace(workspace, create=True)
     scheduled = {"folder": str(watch.absolute()), "min_age_s": RECORDER_PAUSE_S} if watch else None
     plan = Plan(prefect_host, prefect_port, tuple(dict.fromkeys(pool or Pool)), scheduled, every * 60)
-    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:  # nohup
-            signal.signal(stop, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), ExitStack() as stack:
+    with until_stopped(), ExitStack() as stack:
         page_url = stack.enter_context(serving(opened, Address(port=port), partial(start_export, opened)))
         say(f"Review page:  {page_url}")
         services = stack.enter_context(running_services(opened, plan))
@@ -62,7 +58,6 @@ def up(
         say(f"  export PREFECT_API_URL={services.prefect.api_url} DO_NOT_TRACK=1")
         say("  prefect deployment run ingest-videos/default -p folder=FOLDER --watch")
         services.supervise(say)
-    say("Stopped.")
 
 
 @app.command()

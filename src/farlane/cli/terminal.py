@@ -1,8 +1,9 @@
-"""What all commands share: the workspace option, and printing that treats users' names as plain text."""
+"""What all commands share: common arguments, and printing that treats users' names as plain text."""
 
 import shlex
+import signal
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +17,7 @@ WorkspaceOption = Annotated[
     Path, typer.Option("--workspace", "-w", envvar="FARLANE_WORKSPACE", help="The folder that holds your work.")
 ]
 DEFAULT_WORKSPACE = Path("workspace")
+ReleaseArgument = Annotated[str, typer.Argument(help="A release's folder or s3:// URL.")]
 
 _out = Console(markup=False, emoji=False, highlight=False)
 _err = Console(markup=False, emoji=False, highlight=False, stderr=True)
@@ -57,6 +59,17 @@ def show_table(rows: Iterable[dict[str, object]], title: str | None = None) -> N
 
 
 @contextmanager
+def until_stopped() -> Iterator[None]:
+    """For a server, which Ctrl+C, `kill` or a closed terminal ends in good order."""
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:  # nohup
+            signal.signal(stop, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        yield
+    say("Stopped.")
+
+
+@contextmanager
 def progress_bar(unit: str) -> Iterator[Progress]:
     """A bar with rate and time left."""
     from rich import progress
@@ -74,4 +87,8 @@ def progress_bar(unit: str) -> Iterator[Progress]:
     )
     with progress.Progress(*columns, console=_err, transient=True, disable=not _err.is_terminal) as bar:
         task = bar.add_task("", total=None)
-        yield lambda what, done, total: bar.update(task, description=what, completed=done, total=total)
+        try:
+            yield lambda what, done, total: bar.update(task, description=what, completed=done, total=total)
+        except KeyboardInterrupt:
+            complain("Stopped. Run it again to do the rest.")
+            raise

@@ -65,21 +65,18 @@ def ingest(
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
     """Track the vehicles in a folder of videos, and put them in the review queue."""
-    from farlane.pipeline.ingest import find_recordings, ingest_recordings
+    from farlane.pipeline.ingest import ingest_folder
     from farlane.pipeline.preview import write_clip_previews
     from farlane.pipeline.tracking.options import TrackingOptions
     from farlane.storage.workspace import Workspace
 
-    recordings = find_recordings(folder, scene)
-    opened, started = Workspace(workspace, create=True), time.perf_counter()
+    options, started = TrackingOptions(detector=detector, weights=weights, fps=fps), time.perf_counter()
     with progress_bar("frames") as bar:
-        results = ingest_recordings(
-            opened, recordings, TrackingOptions(detector=detector, weights=weights, fps=fps), bar
-        )
+        results = ingest_folder(workspace, folder, options, scene, bar)
     seconds = time.perf_counter() - started
     if preview:
         present = {(result.scene, result.clip) for result in results if result.status in ("ingested", "skipped")}
-        say(f"The previews are in {write_clip_previews(opened, present)}.")
+        say(f"The previews are in {write_clip_previews(Workspace(workspace), present)}.")
     _summarise(results, seconds, "Next: farlane review" + workspace_argument(workspace))
 
 
