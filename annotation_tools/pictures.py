@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from farlane.annotation_tools.footage import Footage, blank
-from farlane.annotation_tools.shaping import recedes
+from farlane.model.traffic import recedes
 from farlane.pipeline.video import Picture
 from farlane.storage.boxes import Boxes, Floats, Origin, centres
 from farlane.storage.clips import Clip

@@ -4,16 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from farlane.model.perspective import interpolate_boxes
-from farlane.model.traffic import direction_of
-from farlane.storage.boxes import Boxes, Floats, Label, Origin
+from farlane.model.traffic import recedes
+from farlane.storage.boxes import Boxes, Floats, Origin
 from farlane.storage.errors import FarlaneError
-from farlane.storage.scene_map import RECEDES
 
 SMALLEST_SIDE_PX = 0.25
-
-
-def recedes(track: Boxes) -> bool:
-    return direction_of(track) == RECEDES
 
 
 def row_at(track: Boxes, frame: int) -> int:
@@ -33,14 +28,6 @@ def joined(*parts: Boxes) -> Boxes:
     rows = Boxes.concat(parts)
     rows = rows.with_columns(track_id=rows.track_id[0])
     return rows[np.unique(rows.frame, return_index=True)[1]]
-
-
-def with_one_boundary(track: Boxes) -> Boxes:
-    """Pieces of a vehicle each bring a distant end. Only the one beyond the farthest observed row stays."""
-    if np.count_nonzero(np.diff(track.label)) <= 1:
-        return track
-    observed = track.frame[track.label == Label.OBSERVED]
-    return track.with_columns(label=track.frame > observed[-1] if recedes(track) else track.frame < observed[0])
 
 
 def with_true_origins(track: Boxes) -> Boxes:

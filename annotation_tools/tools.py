@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 from farlane.annotation_tools import shaping
 from farlane.annotation_tools.change import Change
 from farlane.annotation_tools.corrections import corrected
+from farlane.model.traffic import with_one_boundary
 from farlane.storage.boxes import Boxes, Label, Origin
 from farlane.storage.errors import FarlaneError
 from farlane.storage.tables import State
@@ -127,7 +128,7 @@ class Merge(BaseModel):
         gap = min(one.frame[-1], other.frame[-1]), max(one.frame[0], other.frame[0])
         seen = one[(one.origin != Origin.RECONSTRUCTED) | ~np.isin(one.frame, other.frame)]
         both = shaping.filled(shaping.joined(seen, other), change.times(), *gap)
-        change.reshape(kept, shaping.with_one_boundary(both))
+        change.reshape(kept, with_one_boundary(both))
         change.reopen(merged)
         kept.now.corrections = merged.now.corrections | kept.now.corrections
         merged.now.state, merged.now.merged_into = State.REMOVED, kept.row.id
@@ -140,7 +141,7 @@ class Swap(BaseModel):
     def apply(self, change: Change) -> None:
         drafts = change.two()
         for draft, track in zip(drafts, shaping.swapped(drafts[0].boxes(), drafts[1].boxes(), self.frame), strict=True):
-            change.reshape(draft, shaping.with_one_boundary(track))
+            change.reshape(draft, with_one_boundary(track))
             draft.now.corrections = {key: at for key, at in draft.now.corrections.items() if int(key) < self.frame}
 
 

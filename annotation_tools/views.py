@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from farlane.annotation_tools.footage import Footage
 from farlane.annotation_tools.pictures import crop_side_px, strip_rows
 from farlane.annotation_tools.refusals import NotFound
-from farlane.annotation_tools.shaping import recedes
+from farlane.model.traffic import recedes
 from farlane.storage.boxes import Boxes
 from farlane.storage.clips import Clip
 from farlane.storage.review_tables import edits, reviews, revisions

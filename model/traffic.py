@@ -86,6 +86,18 @@ def direction_of(track: Boxes) -> int:
     return RECEDES if last[1] + last[3] <= first[1] + first[3] else APPROACHES
 
 
+def recedes(track: Boxes) -> bool:
+    return direction_of(track) == RECEDES
+
+
+def with_one_boundary(track: Boxes) -> Boxes:
+    """Pieces of a vehicle each bring a distant end. Only the one beyond the farthest observed row stays."""
+    if np.count_nonzero(np.diff(track.label)) <= 1:
+        return track
+    observed = track.frame[track.label == Label.OBSERVED]
+    return track.with_columns(label=track.frame > observed[-1] if recedes(track) else track.frame < observed[0])
+
+
 def last_rows(runs: Sequence[Floats], count: int) -> tuple[Floats, NDArray[np.bool_]]:
     """(N, count, D) and which of those are real. A shorter run is padded in front with its first row."""
     lengths = np.array([len(run) for run in runs])

@@ -9,7 +9,6 @@ import sqlalchemy as sa
 
 from farlane.pipeline.exchange import placing
 from farlane.pipeline.exchange.merging import merge_tracks
-from farlane.pipeline.exchange.snapshot import some_of
 from farlane.pipeline.exchange.sources import Found, FoundClip, find_labels
 from farlane.pipeline.exchange.timing import with_true_times
 from farlane.pipeline.exchange.track_facts import quirks
@@ -21,6 +20,7 @@ from farlane.storage.release import hash_boxes
 from farlane.storage.scene_map import SceneMap
 from farlane.storage.scenes import across_views, ensure_scene, latest_map, save_map
 from farlane.storage.tables import clips, maps, scenes
+from farlane.storage.wording import some_of
 from farlane.storage.workspace import Workspace
 
 IMPORTER = "import"

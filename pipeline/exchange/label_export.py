@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from farlane.pipeline.exchange.snapshot import Snapshot, some_of, take_snapshot
+from farlane.pipeline.exchange.snapshot import Snapshot, take_snapshot
 from farlane.pipeline.exchange.splitting import choose_splits, keep_splits
 from farlane.storage.boxes import Origin
 from farlane.storage.clips import list_clips
@@ -21,6 +21,7 @@ from farlane.storage.formats.sequence import write_sequence
 from farlane.storage.formats.sidecar import SIDECAR_NAME
 from farlane.storage.progress import Progress, silent
 from farlane.storage.tables import GONE, State
+from farlane.storage.wording import some_of
 from farlane.storage.workspace import Workspace
 
 

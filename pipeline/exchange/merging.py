@@ -18,6 +18,7 @@ from farlane.storage.review_tables import reviews
 from farlane.storage.store import Store
 from farlane.storage.tables import GONE, State, tracks
 from farlane.storage.tracks import TrackNotes, extent, insert_tracks, read_boxes, store_tracks
+from farlane.storage.wording import some_of
 
 ROUNDING_PX = 0.011
 """CVAT saves corners to two decimals, which is no edit."""
@@ -126,10 +127,10 @@ def _meet(a: Boxes, b: Boxes) -> bool:
 
 
 def _refuse_to_overwrite(clip: Clip, labels: ClipLabels, affected: list[sa.Row[Any]]) -> None:
-    if ids := [str(row.track_id) for row in affected if is_peoples(row)]:
+    if ids := [row.track_id for row in affected if is_peoples(row)]:
         raise FarlaneError(
             f"{labels.path} differs from {len(ids)} reviewed or imported tracks of {clip.scene}/{clip.name} "
-            f"(ids {', '.join(ids[:10])}{', ...' if ids[10:] else ''}). Nothing was imported. To overwrite them, "
+            f"(ids {some_of(ids)}). Nothing was imported. To overwrite them, "
             "and remove the clip's reviewed tracks that the file lacks, add --replace."
         )
 

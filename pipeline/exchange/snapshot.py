@@ -16,6 +16,7 @@ from farlane.storage.scenes import latest_map
 from farlane.storage.store import Store
 from farlane.storage.tables import State, scenes, tracks
 from farlane.storage.tracks import read_boxes
+from farlane.storage.wording import some_of
 from farlane.storage.workspace import Workspace
 
 _WHY_LEFT_OUT = {
@@ -74,10 +75,6 @@ class Snapshot:
                 "Look at one with `farlane map show SCENE`, then run `farlane map approve SCENE`."
             )
         return said
-
-
-def some_of(names: list[str], most: int = 8) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def take_snapshot(

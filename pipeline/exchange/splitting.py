@@ -8,11 +8,12 @@ from hashlib import sha256
 
 from farlane.pipeline.exchange.cameras import camera_name, look_alikes, sharing
 from farlane.pipeline.exchange.placing import imported_digests
-from farlane.pipeline.exchange.snapshot import Snapshot, some_of
+from farlane.pipeline.exchange.snapshot import Snapshot
 from farlane.storage.errors import FarlaneError
 from farlane.storage.formats.splits import SPLITS
 from farlane.storage.scenes import across_views
 from farlane.storage.tables import scenes
+from farlane.storage.wording import some_of
 from farlane.storage.workspace import Workspace
 
 HELD_OUT_SHARE = 0.2

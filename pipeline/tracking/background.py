@@ -1,6 +1,6 @@
 """The empty road, and what differs from it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import cv2
 import numpy as np
@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 from farlane.pipeline.video import Picture
 from farlane.storage.boxes import Floats
+
+Specks = Mapping[int, NDArray[np.int16]]
+"""The `moving_specks` of each sampled frame."""
 
 _MEDIAN_OF = 21
 _CHANGE = 18

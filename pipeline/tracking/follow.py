@@ -8,7 +8,7 @@ import numpy as np
 from farlane.pipeline.tracking.appearance import Appearance, Difference, Match, difference
 from farlane.pipeline.tracking.detections import Detections
 from farlane.pipeline.tracking.footage import SAMPLE_S, Footage, Span
-from farlane.pipeline.tracking.geometry import mismatch
+from farlane.pipeline.tracking.geometry import SAME_VEHICLE, mismatch
 from farlane.pipeline.tracking.tracklet import Motion, Tracklet, by_frame
 from farlane.pipeline.tracking.view import View
 from farlane.pipeline.video import Picture
@@ -20,8 +20,6 @@ _LEAST_LIKENESS_REGAINED = 0.87
 _LEAST_CONTRAST = 4.0
 _STRENGTH_RANGE = (0.4, 2.0)
 _SMALLEST_PX = 2.2
-_SAME_VEHICLE = 0.42
-"""A `mismatch` below which two boxes are taken to show one vehicle."""
 _PATIENCE_S = 0.9
 """How long a vehicle may go unseen, behind a pole or a lorry, before the search ends."""
 _MOST_COLLISIONS = 1
@@ -49,7 +47,7 @@ class _Follower:
         match = self._appearance.find(picture, predicted)
         seen, self._missed = self._convinces(match), True
         ltwh, score, origin = match.ltwh if seen else predicted, match.likeness, Origin.FOLLOWED
-        close = mismatch(ltwh, np.concatenate([taken, spare.ltwh])) < _SAME_VEHICLE
+        close = mismatch(ltwh, np.concatenate([taken, spare.ltwh])) < SAME_VEHICLE
         if close[: len(taken)].any():
             self._collisions += 1
             self.searching = self._collisions <= _MOST_COLLISIONS

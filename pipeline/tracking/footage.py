@@ -1,6 +1,6 @@
 """A video as the tracker sees it: a few steadied samples a second, in blocks that bound the memory in use."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -73,8 +73,8 @@ class Span:
 
 
 class Footage:
-    def __init__(self, video: Video) -> None:
-        self.video = video
+    def __init__(self, video: Video, on_reread: Callable[[Span], None] = lambda span: None) -> None:
+        self.video, self._on_reread = video, on_reread
         self.spans: list[Span] = []
         self._kept: tuple[Span, Block] | None = None
 
@@ -102,6 +102,7 @@ class Footage:
         yield waiting
 
     def _reread(self, span: Span) -> Block:
+        self._on_reread(span)
         if self._kept is None or self._kept[0] is not span:
             assert self.video.index is not None
             shifts = dict(zip(span.frames.tolist(), span.shifts, strict=True))

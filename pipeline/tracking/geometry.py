@@ -8,6 +8,8 @@ from farlane.storage.boxes import Floats, centres
 _BORDER_PX = 1.5
 JITTER_PX = 2.0
 """Added to a box's sides before a distance is set against them, as even a dot's box trembles by a pixel."""
+SAME_VEHICLE = 0.42
+"""A `mismatch` below which two boxes are taken to show one vehicle."""
 
 
 def sizes(ltwh: Floats) -> Floats:

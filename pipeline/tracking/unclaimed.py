@@ -1,12 +1,11 @@
 """Vehicles that stay too small for the detector for the whole clip, found as specks that move with the traffic."""
 
 from collections import Counter
-from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
 from farlane.pipeline.tracking.association import associate
+from farlane.pipeline.tracking.background import Specks
 from farlane.pipeline.tracking.detections import Detections
 from farlane.pipeline.tracking.flow import Flow, moves
 from farlane.pipeline.tracking.footage import Span
@@ -14,9 +13,6 @@ from farlane.pipeline.tracking.geometry import shared_area
 from farlane.pipeline.tracking.tracklet import Tracklet, by_frame
 from farlane.pipeline.tracking.view import View
 from farlane.storage.boxes import Floats, Origin, rows_of_frame
-
-Specks = Mapping[int, NDArray[np.int16]]
-"""The `moving_specks` of each sampled frame."""
 
 _SIZES_PX = (2.0, 7.0)
 _CAR_SHAPE = (1.2, 1.05)

@@ -175,7 +175,7 @@ def check(release: ReleaseArgument) -> None:
 def compare(old: ReleaseArgument, new: ReleaseArgument) -> None:
     """Show what differs between two releases: tracks, maps, splits and settings."""
     from farlane.pipeline.exchange.comparing import compare_releases
-    from farlane.pipeline.exchange.snapshot import some_of
+    from farlane.storage.wording import some_of
 
     differences = compare_releases(old, new)
     if differences.same:
@@ -187,6 +187,6 @@ def compare(old: ReleaseArgument, new: ReleaseArgument) -> None:
     for clip in differences.clips:
         ids = {what: getattr(clip, what) for what in totals}
         totals.update({what: len(some) for what, some in ids.items()})
-        parts = [f"{what} {some_of(list(map(str, some)))}" for what, some in ids.items() if some]
+        parts = [f"{what} {some_of(some)}" for what, some in ids.items() if some]
         say(f"{clip.scene}/{clip.clip}: {'; '.join([*parts, *(f'other {fact}' for fact in clip.facts)])}")
     say(f"Tracks: {_counted(totals)}.")
