@@ -12,6 +12,8 @@ from farlane.storage.review_tables import edits, last_passes, reviews
 from farlane.storage.tables import State, clips, maps, scenes, tracks
 
 DECISIONS = ("accept", "reject", "keep_first")
+PACE_FROM_HOURS = 5 / 60
+"""Over less time, one contact sheet would pass for thousands of tracks an hour."""
 
 
 def list_scenes(db: sa.Connection) -> list[Json]:
@@ -85,7 +87,7 @@ def _work(db: sa.Connection) -> dict[tuple[str, int], Counter[str]]:
 
 def _pace(done: Counter[str]) -> Json:
     hours = done["ms"] / 3_600_000
-    per_hour = done["decided"] / hours if hours else None
+    per_hour = done["decided"] / hours if hours >= PACE_FROM_HOURS else None
     return {"decided": done["decided"], "edits": done["edits"], "hours": hours, "per_hour": per_hour}
 
 

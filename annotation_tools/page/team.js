@@ -20,8 +20,6 @@ import { wanted } from "./feed.js";
 import { settled } from "./outbox.js";
 import { progressBar } from "./progress.js";
 
-/** Over less time, one contact sheet would pass for thousands of tracks an hour. */
-const PACE_FROM_HOURS = 5 / 60;
 const WORK = ["Decided", "Edits", "Hours", "Tracks an hour", "Cross-checks", "Same vehicle", "Centres apart"];
 
 /** @param {Figures} figures */
@@ -29,7 +27,7 @@ const work = ({ decided, edits, hours, per_hour, checks, disputes, identity, dis
   decided.toLocaleString("en"),
   edits.toLocaleString("en"),
   hours.toFixed(1),
-  per_hour === null || hours < PACE_FROM_HOURS ? "–" : Math.round(per_hour).toLocaleString("en"),
+  per_hour === null ? "–" : Math.round(per_hour).toLocaleString("en"),
   h("span", {}, `${checks}`, disputes > 0 && faint(` (${disputes} disputed)`)),
   identity === null ? "–" : percent(identity),
   distance_px === null ? "–" : `${distance_px.toFixed(2)} px`,
