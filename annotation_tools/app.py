@@ -16,6 +16,7 @@ from farlane.annotation_tools.routes import clips, maps, proposals, session, tea
 from farlane.annotation_tools.routes.context import StartExport, Station, identify
 from farlane.storage.database import DatabaseError
 from farlane.storage.errors import FarlaneError
+from farlane.storage.wording import explained
 from farlane.storage.workspace import Workspace
 
 LOOPBACK = Address()
@@ -28,7 +29,7 @@ def create_app(workspace: Workspace, *, start_export: StartExport, address: Addr
     app.state.station = Station(workspace, address, start_export, Footage(workspace), workspace_id)
     app.add_middleware(PageRules)
     app.add_middleware(Gate, address=address)
-    for error in (FarlaneError, RequestValidationError, ValidationError):
+    for error in (FarlaneError, OSError, RequestValidationError, ValidationError):
         app.add_exception_handler(error, _explain)
     app.include_router(session.router, prefix="/api")
     for part in (tracks, clips, proposals, maps, team):
@@ -41,6 +42,6 @@ async def _explain(_: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError | ValidationError):
         problem = error.errors()[0]
         return JSONResponse({"message": f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"}, 422)
-    if isinstance(error, DatabaseError):
-        return JSONResponse({"message": str(error)}, 503)
+    if isinstance(error, DatabaseError | OSError):
+        return JSONResponse({"message": explained(error)}, 503)
     return JSONResponse({"message": str(error)}, error.status if isinstance(error, Refusal) else 400)

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from farlane.annotation_tools.people import list_users
 from farlane.annotation_tools.views import Json
 from farlane.storage.clips import list_clips
-from farlane.storage.review_tables import edits, last_passes, reviews
+from farlane.storage.review_tables import edits, last_passes, reviews, revisions
 from farlane.storage.tables import State, clips, maps, scenes, tracks
 
 DECISIONS = ("accept", "reject", "keep_first")
@@ -73,12 +73,15 @@ def _work(db: sa.Connection) -> dict[tuple[str, int], Counter[str]]:
     """By person and scene: the tracks decided, the edits made, and the milliseconds that both took."""
     later = edits.alias()
     standing = ~sa.exists().where(later.c.reverts == edits.c.id)
-    group = edits.c.author, edits.c.scene_id, edits.c.kind
-    touched = sa.func.sum(sa.case((standing, edits.c.track_count), else_=0))
+    # A contact sheet is one edit, but its tracks may be of several scenes.
+    each_decided = sa.and_(revisions.c.edit_id == edits.c.id, edits.c.kind.in_(DECISIONS))
+    parts = edits.outerjoin(revisions.join(tracks).join(clips), each_decided)
+    touched = sa.case((clips.c.id.is_(None), edits.c.track_count), else_=1)
+    group = edits.c.author, sa.func.coalesce(clips.c.scene_id, edits.c.scene_id), edits.c.kind
+    sums = sa.case((standing, touched), else_=0), edits.c.spent_s * touched / edits.c.track_count
+    query = sa.select(*group, *map(sa.func.sum, sums)).select_from(parts).group_by(*group)
     work: dict[tuple[str, int], Counter[str]] = defaultdict(Counter)
-    for author, scene_id, kind, count, spent_s in db.execute(
-        sa.select(*group, touched, sa.func.sum(edits.c.spent_s)).group_by(*group)
-    ):
+    for author, scene_id, kind, count, spent_s in db.execute(query):
         work[author, scene_id]["ms"] += round(1000 * spent_s)
         if kind not in ("undo", "redo"):
             work[author, scene_id]["decided" if kind in DECISIONS else "edits"] += count

@@ -1,43 +1,49 @@
-"""Runs the benchmarks, each in a process of its own, and prints one Markdown table."""
+"""Times every command, flow, page action and public Python call, and prints one Markdown table."""
 
 import argparse
 import json
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.harness import ROWS_VARIABLE, scratch
+from benchmarks.harness import ROWS_VARIABLE, WORK_VARIABLE, scratch
 
-HEADINGS = ["What", "Input", "Result", "Peak memory", "Peer"]
+PARTS = ("start_up", "tracking", "tracking_long", "exchange", "operations", "models", "review")
+NAMED_ONLY = ("flow_overhead", "two_workers")
 
 
-def modules_with(pattern: str) -> list[str]:
-    """Read, not imported, since importing a benchmark may load PyTorch."""
-    paths = sorted(Path(__file__).parent.glob("[a-z]*.py"))
-    return [path.stem for path in paths if re.search(pattern, path.read_text(), re.MULTILINE)]
+def table(rows: list[dict[str, str]]) -> list[list[str]]:
+    """A section's heading names its inputs, and the figures for one thing on those inputs stand side by side."""
+    lines: dict[tuple[str, str], list[str]] = {}
+    title, sizes = "", ["", ""]
+    for row in rows:
+        if "title" in row:
+            title, sizes = row["title"], [row["smaller"], row["larger"]]
+            lines[title, ""] = [f"**{cell}**" if cell else "" for cell in (title, *sizes, "")]
+        else:
+            line = lines.setdefault((title, row["what"]), [row["what"], "", "", ""])
+            line[1 + sizes.index(row["size"])] = row["result"]
+            line[3] = "; ".join(filter(None, [line[3] or row["peer"], row["peer_result"]])).replace(":; ", ": ")
+    return [["What", "Smaller input", "Larger input", "Peer"], ["---"] * 4, *lines.values()]
 
 
 def main() -> None:
-    known, slow = modules_with(r"^def main\("), modules_with("^SLOW = True")
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"of {', '.join(known)}; by default all but {', '.join(slow)}")
-    names = parser.parse_args().names or [name for name in known if name not in slow]
-    failed = []
+    parser.add_argument("parts", nargs="*", help=f"by default {', '.join(PARTS)}; also {', '.join(NAMED_ONLY)}")
+    parts, failed = parser.parse_args().parts or PARTS, []
     with scratch() as folder:
         rows = folder / "rows.jsonl"
         rows.touch()
-        environment = os.environ | {ROWS_VARIABLE: str(rows)}
-        for name in names:
-            print(f"benchmarks.{name}", file=sys.stderr, flush=True)
-            command = [sys.executable, "-m", f"benchmarks.{name}"]
-            if subprocess.run(command, env=environment, stdout=sys.stderr).returncode:
-                failed.append(name)
-        for cells in [HEADINGS, ["---"] * len(HEADINGS), *map(json.loads, rows.read_text().splitlines())]:
+        environment = {WORK_VARIABLE: str(folder)} | os.environ | {ROWS_VARIABLE: str(rows)}
+        for part in parts:
+            command = [sys.executable, "-m", f"benchmarks.{part}"]
+            if subprocess.run(command, env=environment, stdout=sys.stderr, cwd=Path(__file__).parents[1]).returncode:
+                failed.append(part)
+        for cells in table(list(map(json.loads, rows.read_text().splitlines()))):
             print(f"| {' | '.join(cells)} |")
     if failed:
-        sys.exit(f"These benchmarks failed: {', '.join(failed)}")
+        sys.exit(f"These parts failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

@@ -1,102 +1,65 @@
-"""Import, export, check and load, on the LoRFT benchmark and on ten copies of it, and decoding beside its peers."""
+"""Labels in and releases out, through each interface, and the calls that read a release."""
 
 import shutil
-import sys
-from collections.abc import Callable
 from pathlib import Path
 
-import av
-import cv2
-import pandas as pd
-import pyarrow as pa
-from pyarrow import csv
+from benchmarks.flow_timing import flow
+from benchmarks.harness import farlane, python, report
+from benchmarks.lorft_inputs import Input, inputs
+from tests.support.services import running_up
 
-from benchmarks.harness import farlane, needs, report, run, scratch, timed
-from farlane.pipeline.finding import find_videos
-from farlane.pipeline.video import Video
-from farlane.storage.formats.lorft import CLIPS, MAPS, LorftFolder
+_OPENED = "release = farlane.open_release(given[0]); boxes = release.boxes"
 
-_LOAD = """
-import sys, time, pandas
-from farlane.storage.release import open_release
-start = time.perf_counter()
-{}
-print(time.perf_counter() - start)
-"""
+
+def importing(size: str, given: Input, out: Path) -> None:
+    command = "import", given.source, "--verified", "-w", out / "by-command"
+    report("`farlane import`", size, farlane(*command))
+    report("`farlane import`, nothing new", size, farlane(*command))
+    call = python("farlane.import_labels(*given, verified=True)", out / "by-call", given.source)
+    report("`farlane.import_labels()`", size, call)
+
+
+def exporting(size: str, given: Input, out: Path) -> None:
+    workspace = "-w", out / "by-command"
+    report("`farlane export`", size, farlane("export", "--out", out / "release", *workspace))
+    call = python("farlane.export_release(*given, resplit=True)", out / "by-call", out / "resplit")
+    report("`farlane.export_release()`", size, call)
+    with running_up(out / "by-command") as up:
+        report("Flow `export-release`", size, flow(up, "export-release", train=False))
+    for name in ("lorft", "mot", "cvat"):
+        report(
+            f"`farlane export --format {name}`",
+            size,
+            farlane("export", "--format", name, "--out", out / name, *workspace),
+        )
+        if name == "cvat" and given.copies == 1:
+            report("`farlane import` of that XML", size, farlane("import", out / name, "-w", out / "from-cvat"))
+        shutil.rmtree(out / name)
+    report("`farlane check`", size, farlane("check", out / "release"))
+    report("`farlane compare`", size, farlane("compare", out / "release", out / "resplit"))
+
+
+def reading(size: str, release: Path) -> None:
+    plain = python("pandas.read_parquet(given[0])", release / "boxes.parquet", setup="import pandas")
+    ours = python(_OPENED, release, setup="import pandas")
+    report("`farlane.open_release().boxes`", size, ours, peer="`pandas.read_parquet`", peer_value=plain.seconds)
+    report("`Boxes.tracks()`, all of them", size, python("sum(map(len, boxes.tracks()))", release, setup=_OPENED))
+    lookup = "farlane.Road(next(iter(release.maps.values()))).on_road(boxes.bottom_centre)"
+    report("`farlane.Road().on_road()`, for every box", size, python(lookup, release, setup=_OPENED))
+    dataset = "windows = farlane.WindowDataset(given[0])"
+    report("`farlane.WindowDataset()`", size, python(dataset, release))
+    report("One pass over it", size, python("[windows[k] for k in range(len(windows))]", release, setup=dataset))
 
 
 def main() -> None:
-    """Name `decoding`, `1` or `10` to run only those parts."""
-    for part in sys.argv[1:] or ("decoding", "1", "10"):
-        if part == "decoding":
-            decoding(find_videos(needs("FARLANE_SHARED") / "footage" / "highway"))
-        else:
-            with scratch() as folder:
-                labels(needs("FARLANE_LORFT"), int(part), folder)
-
-
-def labels(lorft: Path, copies: int, folder: Path) -> None:
-    source, size = lorft if copies == 1 else _copied(lorft, copies, folder / "lorft"), f"{2 * copies} M boxes"
-    workspace, release = ("-w", folder / "workspace"), folder / "release"
-    report("farlane import", size, farlane("import", source, "--verified", *workspace))
-    report("farlane export", size, farlane("export", "--out", release, *workspace))
-    ours = run(sys.executable, "-c", _LOAD.format("open_release(sys.argv[1]).boxes"), release)
-    plain = run(sys.executable, "-c", _LOAD.format("pandas.read_parquet(sys.argv[1])"), release / "boxes.parquet")
-    peer = {"peer": "pandas.read_parquet", "peer_value": float(plain.output)}
-    report("open_release().boxes", size, float(ours.output), peak_mb=ours.peak_mb, **peer)
-    report("farlane check", size, farlane("check", release))
-    if copies == 1:
-        report("farlane import, repeated", size, farlane("import", source, "--verified", *workspace))
-        for format in ("lorft", "mot", "cvat"):
-            timing = farlane("export", "--format", format, "--out", folder / format, *workspace)
-            report(f"farlane export --format {format}", size, timing)
-        report("farlane import, CVAT", size, farlane("import", folder / "cvat", "-w", folder / "other"))
-        farlane("export", "--resplit", "--out", folder / "later", *workspace)
-        report("farlane compare", size, farlane("compare", release, folder / "later"))
-
-
-def _copied(lorft: Path, copies: int, folder: Path) -> Path:
-    """Each copy has its own scenes and track ids, or an export would take them for one camera."""
-    (folder / MAPS).mkdir(parents=True)
-    for scene, clip, rows in LorftFolder(lorft).clip_folders():
-        table = pd.read_csv(rows, header=None, engine="pyarrow") if rows else None
-        for copy in range(copies) if table is not None else ():
-            place = folder / CLIPS / f"{scene}-{copy}" / clip.name / "gt"
-            place.mkdir(parents=True)
-            table[1] += 1000
-            csv.write_csv(pa.table(table.rename(columns=str)), place / "gt.txt", csv.WriteOptions(include_header=False))
-            shutil.copy(lorft / MAPS / f"{scene}.json", folder / MAPS / f"{scene}-{copy}.json")
-    return folder
-
-
-def decoding(paths: list[Path]) -> None:
-    def rate(count: Callable[[Path], int]) -> float:
-        with timed() as timing:
-            frames = sum(map(count, paths))
-        return frames / timing.seconds
-
-    size = f"{len(paths)} clips, one thread"
-    report(
-        "Video.frames()",
-        size,
-        rate(lambda path: sum(1 for _ in Video(path).frames())),
-        "fps",
-        peer="PyAV",
-        peer_value=rate(_pyav),
-    )
-    pictures = rate(lambda path: sum(frame.bgr().ndim == 3 for frame in Video(path).frames()))
-    report("Video.frames(), as BGR", size, pictures, "fps", peer="OpenCV", peer_value=rate(_opencv))
-
-
-def _pyav(path: Path) -> int:
-    with av.open(str(path)) as container:
-        container.streams.video[0].thread_count = 1
-        return sum(1 for _ in container.decode(video=0))
-
-
-def _opencv(path: Path) -> int:
-    capture = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
-    return sum(1 for _ in iter(lambda: capture.read()[0], False))
+    for size, given, out in inputs("Labels and releases"):
+        importing(size, given, out)
+        exporting(size, given, out)
+        reading(size, out / "release")
+        if not given.home.joinpath("release").exists():  # Spares the parts that follow from making them again.
+            given.home.mkdir(parents=True, exist_ok=True)
+            shutil.move(out / "by-command", given.home / "workspace")
+            shutil.move(out / "release", given.home / "release")
 
 
 if __name__ == "__main__":

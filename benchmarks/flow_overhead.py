@@ -1,34 +1,37 @@
-"""What Prefect adds to a long job: `ingest-videos` beside `farlane ingest`, which runs with no service."""
+"""What Prefect adds to a five-minute job: `ingest-videos` beside `farlane ingest`, which runs with no service.
 
-import argparse
-import time
+A machine's speed drifts by more than is to be measured, so the flow runs between two runs of the command.
+"""
 
-from benchmarks.harness import farlane, needs, report, scratch
+from statistics import fmean
+
+from benchmarks.flow_timing import flow
+from benchmarks.harness import farlane, needs, report, scratch, section
 from benchmarks.joined_clips import join_clips
 from tests.support.services import running_up
 
-SLOW = True
+CLIPS = 21
+SIZE = f"{CLIPS} clips of 4 min"
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--clips", type=int, default=24, help="of four minutes each; about five minutes of work")
-    clips = parser.parse_args().clips
     shared = needs("FARLANE_SHARED")
     weights = shared / "weights/yolo11n.pt"
     with scratch() as folder:
         warm_up = join_clips(shared / "footage/highway", folder / "warm-up", 1, 1 / 6)
         farlane("ingest", warm_up, "--weights", weights, "-w", folder / "warm")  # Compiles the network.
-        videos = join_clips(shared / "footage/highway", folder / "videos", clips, 4)
-        command = farlane("ingest", videos, "--weights", weights, "-w", folder / "by-command")
+        videos = join_clips(shared / "footage/highway", folder / "videos", CLIPS, 4)
+        before = farlane("ingest", videos, "--weights", weights, "-w", folder / "before")
         with running_up(folder / "by-flow") as up:
-            start = time.perf_counter()
-            run = up.server.wait(up.server.start("ingest-videos", folder=str(videos), weights=str(weights)))
-            seconds = time.perf_counter() - start
-        assert run.state == "COMPLETED", run.message
-    size = f"{clips} clips of 4 min"
-    report("ingest-videos", size, seconds, peer="farlane ingest", peer_value=command.seconds)
-    report("added by the flow", size, 100 * (seconds / command.seconds - 1), "%")
+            timing = flow(up, "ingest-videos", folder=str(videos), weights=str(weights))
+        after = farlane("ingest", videos, "--weights", weights, "-w", folder / "after")
+    section("A five-minute job", larger=SIZE)
+    report("`farlane ingest`, before the flow", SIZE, before)
+    report("Flow `ingest-videos`", SIZE, timing)
+    report("`farlane ingest`, after it", SIZE, after)
+    report(
+        "The flow adds to their mean", SIZE, 100 * (timing.seconds / fmean([before.seconds, after.seconds]) - 1), "%"
+    )
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from pathlib import Path
 import av
 
 SOURCE_S = 10
+BUSY_CLIP = "footage/highway/a13/625_201709211001.mp4"
 
 
 def join_clips(highway: Path, out: Path, count: int, minutes: float) -> Path:
@@ -13,17 +14,19 @@ def join_clips(highway: Path, out: Path, count: int, minutes: float) -> Path:
     camera = max(sorted(highway.iterdir()), key=lambda folder: len(list(folder.glob("*.mp4"))))
     for number in range(count):
         parts = random.Random(number).choices(sorted(camera.glob("*.mp4")), k=round(minutes * 60 / SOURCE_S))
-        (out / camera.name).mkdir(parents=True, exist_ok=True)
-        playlist = out / "playlist"
-        playlist.write_text("".join(f"file '{part}'\n" for part in parts))
-        with (
-            av.open(str(playlist), format="concat", options={"safe": "0"}) as source,
-            av.open(str(out / camera.name / f"{number}.mp4"), "w") as joined,
-        ):
-            stream = joined.add_stream_from_template(source.streams.video[0])
-            for packet in source.demux(video=0):
-                if packet.dts is not None:
-                    packet.stream = stream
-                    joined.mux(packet)
-        playlist.unlink()
+        join(parts, out / camera.name / f"{number}.mp4")
     return out
+
+
+def join(parts: list[Path], path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    playlist = path.with_suffix(".txt")
+    playlist.write_text("".join(f"file '{part}'\n" for part in parts))
+    with av.open(str(playlist), format="concat", options={"safe": "0"}) as source, av.open(str(path), "w") as joined:
+        stream = joined.add_stream_from_template(source.streams.video[0])
+        for packet in source.demux(video=0):
+            if packet.dts is not None:
+                packet.stream = stream
+                joined.mux(packet)
+    playlist.unlink()
+    return path

@@ -1,34 +1,40 @@
-"""`--help`, `status`, `doctor`, `backup` and `restore`, on a small workspace and on one ten times LoRFT's size."""
+"""Looking after a workspace: its status, health, copies and maps."""
 
+import os
 from pathlib import Path
 
-from benchmarks.harness import farlane, needs, report, scratch
+from benchmarks.harness import farlane, median, needs, report
+from benchmarks.lorft_inputs import inputs
+from farlane.storage.clips import list_clips
 from farlane.storage.workspace import Workspace
-from tests.support.filled import add_filled_clip, receding
-
-TRACKS_A_CLIP = 100
-SIZES = {"100 tracks": 1, "50,000 tracks, 20 M boxes": 500}
+from tests.support.team import team_servers
 
 
-def fill(folder: Path, clips: int) -> None:
-    workspace = Workspace(folder, create=True)
-    boxes = [receding(track_id, 200, 200) for track_id in range(1, TRACKS_A_CLIP + 1)]
-    for number in range(clips):
-        add_filled_clip(workspace, f"scene-{number % 220}", str(number), boxes)
+def maps(size: str, folder: Path, out: Path) -> None:
+    with Workspace(folder).reading() as db:
+        clips = list_clips(db)
+    scenes, workspace = sorted({clip.scene for clip in clips}), ("-w", folder)
+    report("`farlane map show`, all scenes", size, farlane("map", "show", "--out", out / "maps", *workspace))
+    report("`farlane map propose`, all scenes", size, farlane("map", "propose", *scenes, *workspace))
+    report("`farlane map approve`, all scenes", size, farlane("map", "approve", *scenes, *workspace))
+    report("`farlane map detach`, one clip", size, farlane("map", "detach", clips[0].scene, clips[0].name, *workspace))
 
 
 def main() -> None:
-    report("farlane --help", "median of 5", sorted((farlane("--help") for _ in range(5)), key=lambda t: t.seconds)[2])
-    with scratch() as folder:
-        for size, clips in SIZES.items():
-            workspace, backup, restored = (folder / f"{name}-{clips}" for name in ("workspace", "backup", "restored"))
-            fill(workspace, clips)
-            statuses = sorted((farlane("status", "-w", workspace) for _ in range(5)), key=lambda t: t.seconds)
-            report("farlane status", f"{size}, median of 5", statuses[2])
-            report("farlane backup", size, farlane("backup", backup, "-w", workspace))
-            report("farlane restore", size, farlane("restore", backup, "-w", restored))
-        needs("FARLANE_WEIGHTS")
-        report("farlane doctor", size, farlane("doctor", "-w", workspace))
+    weights = {"FARLANE_WEIGHTS": str(needs("FARLANE_SHARED") / "weights/yolo11n.pt")}
+    for size, given, out in inputs("Workspaces and maps"):
+        workspace = "-w", given.workspace
+        report("`farlane status`", size, median(farlane("status", *workspace) for _ in range(5)))
+        report("`farlane doctor`", size, farlane("doctor", *workspace, env=os.environ | weights))
+        report("`farlane backup`", size, farlane("backup", out / "backup", *workspace))
+        report("`farlane restore`", size, farlane("restore", out / "backup", "-w", out / "restored"))
+        if os.environ.get("FARLANE_TEST_DATABASE_URL"):
+            with team_servers() as variables:
+                on_servers = {"env": os.environ | variables}
+                report("`farlane carry-over`", size, farlane("carry-over", *workspace, **on_servers))
+                statuses = (farlane("status", *workspace, **on_servers) for _ in range(5))
+                report("`farlane status`, on PostgreSQL", size, median(statuses))
+        maps(size, out / "restored", out)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import farlane, needs, report, run, scratch
+from benchmarks.lorft_inputs import Input
 from farlane.model.clips import MappedClip, clips_in, scenes_in
 from farlane.model.evaluation.cases import find_cases
 from farlane.model.evaluation.conditions import conditions
@@ -28,7 +29,6 @@ from farlane.storage.boxes import Boxes
 from farlane.storage.formats.mot import read_mot
 from farlane.storage.release import Release, open_release
 
-SLOW = True
 SEEDS = (0, 1, 2)
 FOLDS = 3
 COMPACT = TrainingOptions(preset="compact")
@@ -36,10 +36,7 @@ FAR_WIDTH_PX, LEAST_SHRUNK_ROWS = 8, 12
 
 
 def lorft_release(work: Path) -> Release:
-    if not (work / "release").exists():
-        farlane("import", needs("FARLANE_LORFT"), "--verified", "-w", work / "workspace")
-        farlane("export", "-w", work / "workspace", "--out", work / "release")
-    return open_release(work / "release")
+    return open_release(Input(work).release)
 
 
 def trained(work: Path, options: dict[str, TrainingOptions]) -> list[Path]:

@@ -1,19 +1,30 @@
-"""Time and memory of `farlane track` on long recordings, joined from the real clips of the busiest camera."""
+"""Long recordings of one camera position, which repeat a busy real clip: whole, and resumed after a kill."""
 
-from benchmarks.harness import farlane, needs, report, scratch
-from benchmarks.joined_clips import join_clips
+import subprocess
+import sys
+from contextlib import suppress
 
-SLOW = True
-MINUTES = (2, 20, 60)
+from benchmarks.harness import farlane, needs, report, scratch, section
+from benchmarks.joined_clips import BUSY_CLIP, SOURCE_S, join
+
+SIZES = {"1 clip of 5 min": 5, "1 clip of 50 min": 50}
+KILLED_AT = 0.75
 
 
 def main() -> None:
     shared = needs("FARLANE_SHARED")
-    for minutes in MINUTES:
+    section("Long clips", *SIZES)
+    for size, minutes in SIZES.items():
         with scratch() as folder:
-            (video,) = join_clips(shared / "footage/highway", folder, 1, minutes).rglob("*.mp4")
-            timing = farlane("track", video, "--weights", shared / "weights/yolo11n.pt", "--out", folder / "out")
-            report("farlane track", f"1 clip of {minutes} minutes", timing)
+            video = join([shared / BUSY_CLIP] * (60 * minutes // SOURCE_S), folder / "road/long.mp4")
+            ingest = ["ingest", video, "--weights", shared / "weights/yolo11n.pt", "-w"]
+            whole = farlane(*ingest, folder / "whole")
+            report("`farlane ingest`", size, whole)
+            with suppress(subprocess.TimeoutExpired):
+                command = [sys.executable, "-m", "farlane", *ingest, folder / "killed"]
+                subprocess.run(command, timeout=KILLED_AT * whole.seconds, capture_output=True)
+            again = farlane(*ingest, folder / "killed")
+            report(f"The same again, after a kill at {KILLED_AT:.0%} of that time", size, again)
 
 
 if __name__ == "__main__":

@@ -10,8 +10,6 @@ from benchmarks.harness import needs, report, scratch
 from benchmarks.tracking_quality import real_scores, simulated_scores
 from farlane.pipeline.tracking.yolo import YoloDetector
 
-SLOW = True
-
 
 def _unchanged(first: Any, *_: Any) -> Any:
     return first

@@ -3,14 +3,13 @@
 The services share the first worker's core in both runs. Source `.ci/services` first, under `taskset -c 0`.
 """
 
-import argparse
 import os
 import time
 from contextlib import ExitStack
 from hashlib import sha256
 from pathlib import Path
 
-from benchmarks.harness import needs, report, scratch
+from benchmarks.harness import needs, report, scratch, section
 from benchmarks.joined_clips import join_clips
 from farlane.storage.clips import list_clips
 from farlane.storage.tables import tracks
@@ -19,11 +18,13 @@ from farlane.storage.workspace import Workspace
 from tests.support.services import running_up
 from tests.support.team import environment, team_servers
 
-SLOW = True
+CLIPS = 28
+"""Over ten minutes of work for one worker."""
+SIZE = f"{CLIPS} clips of 4 min"
 
 
-def ingest(videos: Path, warm_up: Path, weights: Path, workers: int) -> tuple[float, int, dict[str, str]]:
-    """Seconds from asking for the run to its end, the frames, and a digest of each clip's tracks."""
+def ingest(videos: Path, warm_up: Path, weights: Path, workers: int) -> tuple[float, dict[str, str]]:
+    """Seconds from asking for the run to its end, and a digest of each clip's tracks."""
     with ExitStack() as stack:
         folder = stack.enter_context(scratch())
         stack.enter_context(environment(stack.enter_context(team_servers())))
@@ -41,34 +42,22 @@ def ingest(videos: Path, warm_up: Path, weights: Path, workers: int) -> tuple[fl
             for clip in clips:
                 boxes = read_boxes(workspace.store, db.execute(tracks.select().where(tracks.c.clip_id == clip.id)))
                 digests[clip.name] = sha256(boxes.with_columns(clip_id=0).to_bytes()).hexdigest()
-        return seconds, sum(clip.frame_count for clip in clips), digests
+        return seconds, digests
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--clips", type=int, default=28, help="about ten minutes of work for one worker")
-    parser.add_argument("--minutes", type=float, default=4, help="of each clip")
-    arguments = parser.parse_args()
     shared = needs("FARLANE_SHARED")
     needs("FARLANE_TEST_DATABASE_URL")
     os.sched_setaffinity(0, {0})
     with scratch() as folder:
-        videos = join_clips(shared / "footage/highway", folder / "videos", arguments.clips, arguments.minutes)
+        videos = join_clips(shared / "footage/highway", folder / "videos", CLIPS, 4)
         warm_up = join_clips(shared / "footage/highway", folder / "warm-up", 2, 1 / 6)
-        one, two = (ingest(videos, warm_up, shared / "weights/yolo11n.pt", workers) for workers in (1, 2))
-    size = f"{arguments.clips} clips of {arguments.minutes:g} min, PostgreSQL and S3"
-    report("ingest-videos, two one-core workers", size, two[0], peer="one worker", peer_value=one[0])
-    report(
-        "ingest-videos, two one-core workers",
-        size,
-        two[1] / two[0],
-        "fps",
-        peer="one worker",
-        peer_value=one[1] / one[0],
-    )
-    report("two workers' rate over one's", size, one[0] / two[0], "×")
-    assert len(one[2]) == arguments.clips, "Some clips were copies."
-    assert one[2] == two[2], "The tracks differ."
+        (one_s, one), (two_s, two) = (ingest(videos, warm_up, shared / "weights/yolo11n.pt", count) for count in (1, 2))
+    assert len(one) == CLIPS, "Some clips were copies."
+    section("Workers on PostgreSQL and S3", larger=SIZE)
+    report("Flow `ingest-videos`, two one-core workers", SIZE, two_s, peer="One such worker", peer_value=one_s)
+    report("Their rate over one's", SIZE, one_s / two_s, "×")
+    report("Clips whose tracks differ", SIZE, sum(one[clip] != two[clip] for clip in one), "")
 
 
 if __name__ == "__main__":

@@ -44,13 +44,13 @@ class Run:
 
 
 class Prefect:
-    """A server, by the URL of its API."""
+    """A server, by the URL of its API or of its page."""
 
-    def __init__(self, api_url: str) -> None:
-        self.api_url = api_url.rstrip("/")
-        self.page_url = self.api_url.removesuffix("/api")
+    def __init__(self, url: str) -> None:
+        self.page_url = url.rstrip("/").removesuffix("/api")
+        self.api_url = f"{self.page_url}/api"
         user, _, password = os.environ.get(LOGIN_VARIABLE, "").partition(":")
-        secure = api_url.startswith("https:")  # Otherwise a proxy would see the login.
+        secure = url.startswith("https:")  # Otherwise a proxy would see the login.
         self._http = httpx.Client(base_url=self.api_url, auth=(user, password), timeout=30, trust_env=secure)
 
     def request(self, method: str, path: str, body: object = None) -> Any:
@@ -63,7 +63,9 @@ class Prefect:
             if reply.status_code != httpx.codes.SERVICE_UNAVAILABLE:
                 break
         if reply.status_code == httpx.codes.UNAUTHORIZED:
-            raise FarlaneError(f"Prefect at {self.api_url} wants its login: set {LOGIN_VARIABLE} to USER:PASSWORD.")
+            raise FarlaneError(
+                f"Prefect at {self.api_url} wants its login: set {LOGIN_VARIABLE} as `farlane up` has it."
+            )
         if reply.is_error:
             problem = PrefectDown if reply.is_server_error else FarlaneError
             raise problem(f"Prefect at {self.api_url} answered {reply.status_code} to {path}: {reply.text[:300]}")

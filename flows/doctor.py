@@ -15,7 +15,9 @@ from farlane.flows.control import POOLS, PrefectDown, find_prefect
 from farlane.storage.clips import list_clips
 from farlane.storage.database import describe
 from farlane.storage.errors import FarlaneError
-from farlane.storage.tables import clips, tracks
+from farlane.storage.tables import clips
+from farlane.storage.tracks import missing_files
+from farlane.storage.wording import counted, explained, some_of
 from farlane.storage.workspace import NoWorkspace, Workspace
 
 LIBRARIES = {"av": "av", "cv2": "opencv-python", "openvino": "openvino", "shapely": "shapely", "torch": "torch"}
@@ -52,7 +54,7 @@ def _try(part: str, check: Callable[[], str]) -> Finding:
     except (NoWorkspace, PrefectDown) as not_yet:
         return Finding(part, "note", str(not_yet))
     except (FarlaneError, OSError) as error:
-        return Finding(part, "FAIL", str(error))
+        return Finding(part, "FAIL", explained(error))
 
 
 def _libraries() -> str:
@@ -88,27 +90,26 @@ def _weights() -> str:
 
 def _database(workspace: Workspace) -> str:
     with workspace.writing() as db:
-        count = db.scalar(sa.select(sa.func.count()).select_from(clips))
-    return f"{describe(workspace.engine)}, {count} clips"
+        count = db.execute(sa.select(sa.func.count()).select_from(clips)).scalar_one()
+    return f"{describe(workspace.engine)}, {counted(count, 'clip')}"
+
+
+def probe_store(workspace: Workspace) -> None:
+    key = f"doctor-{uuid4().hex}"
+    workspace.store.write_bytes(key, b"probe")
+    workspace.store.read_bytes(key)
+    workspace.store.delete(key)
 
 
 def _store(workspace: Workspace) -> str:
-    store, key = workspace.store, f"doctor-{uuid4().hex}"
-    try:
-        store.write_bytes(key, b"probe")
-        store.read_bytes(key)
-        store.delete(key)
-    except OSError as error:
-        keys = "the bucket exists, and AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY are right"
-        fix = keys if store.remote else "you may write there, and the disk has room"
-        raise FarlaneError(f"{store.url('')} cannot be written. Check that {fix}. ({error})") from None
+    probe_store(workspace)
+    store = workspace.store
     with workspace.reading() as db:
-        sources = set(db.scalars(sa.select(tracks.c.source).where(tracks.c.source.is_not(None)).distinct()))
-    if missing := sources - store.keys("tracks").keys():
-        raise FarlaneError(
-            f"{store.url('')} lacks {len(missing)} files of tracks that the database names. "
-            "Set store_url to the store that belongs to this database, or restore a backup."
-        )
+        if missing := missing_files(db, store):
+            raise FarlaneError(
+                f"{store.url('')} lacks tracks that the database names: {some_of(missing, 3)}. Copy them there from a "
+                "backup, or from the workspace's folder on the machine that ingested them."
+            )
     free_bytes = shutil.disk_usage(workspace.folder).free
     if free_bytes < LOW_DISK_BYTES:
         raise FarlaneError(f"The disk of {workspace.folder} has only {free_bytes / 2**20:.0f} MB free. Make room.")

@@ -15,6 +15,7 @@ from farlane.flows.running import (
     show_table,
 )
 from farlane.model.options import ModelName, PresetName
+from farlane.storage.settings import FOR_MORE_USABLE
 from farlane.storage.store import is_url
 
 
@@ -53,8 +54,7 @@ def export_release(
         settings = workspace.settings
         return (
             f"{summary}\nNothing is trained: no verified track of a training scene has {settings.observed_frames} "
-            f"observed and {settings.distant_frames} distant frames. Extend tracks in review, or lower "
-            "observed_frames and distant_frames in farlane.toml."
+            f"observed and {settings.distant_frames} distant frames. {FOR_MORE_USABLE}"
         )
     release = exported.location
     if workspace.store.remote and not is_url(release):

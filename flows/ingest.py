@@ -18,7 +18,7 @@ from farlane.flows.running import (
     show_table,
 )
 from farlane.storage.errors import FarlaneError
-from farlane.storage.jobs import Batch, batch_names
+from farlane.storage.jobs import NOT_SHARED, Batch, batch_names
 from farlane.storage.workspace import NoWorkspace
 
 NAMED_FAILURES = 5
@@ -76,7 +76,7 @@ def ingest_videos(
 def ingest_clips(batch: str, other_workers: int = 0) -> str:
     """One worker's share of an `ingest-videos` run, which starts it."""
     from farlane.pipeline.batch import ClipResult
-    from farlane.pipeline.shared_ingest import NOT_SHARED, ingest_jobs
+    from farlane.pipeline.shared_ingest import ingest_jobs
 
     try:
         jobs = Batch(open_workspace(), batch)

@@ -67,11 +67,16 @@ def evaluate_models(
     release = full_location(release)
     opened = open_release(release)
     if runs is None:
-        runs = list(runs_under(Store(default_folder(release, opened.content_hash, "runs")), ""))
+        home = default_folder(release, opened.content_hash, "runs")
+        if not (runs := list(runs_under(Store(home), ""))):
+            raise FarlaneError(
+                f"There is no finished run in {home}. Name some in `runs`, or give [] for the baselines."
+            )
     out = full_location(out) if out else default_folder(release, opened.content_hash, "reports", flow_run.id[:8])
     report = evaluate(opened, list(map(full_location, runs)), out, split, progress)
     show_table("scores", report.summary(), "Scores")
-    return f"{report.caption}\nThe report is at {report.page}"
+    scores = "; ".join(f"{row['method']} {row['ADE']:.2f}" for row in report.summary())
+    return f"ADE on {report.caption}: {scores}\nThe report is at {report.page}"
 
 
 @farlane_flow

@@ -24,6 +24,7 @@ from farlane.flows.watchdog import BEAT_LABEL, BEAT_S
 from farlane.flows.worker import START_FOLDER_VARIABLE
 from farlane.storage.errors import FarlaneError
 from farlane.storage.store import is_url
+from farlane.storage.wording import explained
 from farlane.storage.workspace import Workspace
 
 Location = Annotated[str, Field(json_schema_extra={"not": {"type": "string", "pattern": "://[^?]*@"}})]
@@ -47,9 +48,9 @@ def farlane_flow(job: Callable[..., str]) -> Flow[..., State]:
         try:
             message = job(*arguments, **options)
         except (FarlaneError, OSError) as error:
-            get_run_logger().error("%s", error)
+            get_run_logger().error("%s", explained(error))
             logging.getLogger("prefect.flow_runs").addFilter(_is_not_the_same_again)
-            return Failed(message=str(error))
+            return Failed(message=explained(error))
         else:
             progress("", 1, 1)
             say(message)

@@ -129,8 +129,8 @@ def _claim_address(host: str, port: int) -> tuple[str, int]:
         user, _, password = os.environ.get(LOGIN_VARIABLE, "").partition(":")
         if (user or not ip_address(number).is_loopback) and len(password) < MIN_PASSWORD_LENGTH:
             raise FarlaneError(
-                f"Whoever reaches Prefect can run code on the workers, so beyond loopback it needs a login. Set "
-                f"{LOGIN_VARIABLE} to USER:PASSWORD, with a password of {MIN_PASSWORD_LENGTH} characters or more."
+                f"Set {LOGIN_VARIABLE} to USER:PASSWORD, with a password of {MIN_PASSWORD_LENGTH} characters or more. "
+                "Whoever reaches Prefect can run code on the workers, so only on loopback may it be left unset."
             )
         with socket.create_server((number, port)) as probe:
             return probe.getsockname()

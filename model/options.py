@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from farlane.storage.errors import FarlaneError
+from farlane.storage.settings import FOR_MORE_USABLE
 
 if TYPE_CHECKING:
     from farlane.storage.release import Release
@@ -25,7 +26,7 @@ class NothingToTrain(FarlaneError):
     def for_lengths(cls, options: "TrainingOptions") -> Self:
         return cls(
             f"No track in the release's train split has {options.observed_frames} observed and "
-            f"{options.distant_frames} distant frames. Verify more tracks, or lower observed_frames and distant_frames."
+            f"{options.distant_frames} distant frames. {FOR_MORE_USABLE}"
         )
 
 

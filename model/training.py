@@ -94,7 +94,9 @@ def _earlier_run(out: Path, home: Store, release: Release, options: TrainingOpti
     differing = [name for name, value in options if getattr(record.options, name) != value]
     differing += ["release"] * (record.release_hash != release.content_hash)
     if differing:
-        raise FarlaneError(f"{home.url('')} holds a run with another {' and '.join(differing)}. Choose a new folder.")
+        raise FarlaneError(
+            f"{home.url('')} holds a run with another {' and '.join(differing[:2])}. Choose a new folder."
+        )
     return record
 
 

@@ -19,14 +19,10 @@ from farlane.pipeline.tracking.options import TrackingOptions
 from farlane.pipeline.tracking.weights import find_weights
 from farlane.storage.errors import FarlaneError
 from farlane.storage.files import hash_file
-from farlane.storage.jobs import Batch, Job
+from farlane.storage.jobs import NOT_SHARED, Batch, Job
 from farlane.storage.workspace import Workspace
 
 REPORT_S = 3.0
-NOT_SHARED = (
-    "This worker does not find the clips. "
-    "On another machine it needs the same FARLANE_DATABASE_URL and FARLANE_STORE_URL as `farlane up`."
-)
 
 
 def offer_clips(

@@ -3,6 +3,7 @@
 A backup is itself an embedded workspace, so every command can open it.
 """
 
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,10 @@ from farlane.storage.database import describe
 from farlane.storage.errors import FarlaneError
 from farlane.storage.files import appearing_whole
 from farlane.storage.progress import Progress, silent
-from farlane.storage.settings import FILE_NAME, Settings
+from farlane.storage.settings import FILE_NAME, Settings, read_settings
 from farlane.storage.tables import clips, jobs, metadata, scenes
-from farlane.storage.workspace import DATABASE_NAME, Workspace
+from farlane.storage.tracks import missing_files
+from farlane.storage.workspace import BACKUP_NOTE, DATABASE_NAME, MOVED_NOTE, Workspace
 
 STORE_FOLDERS = ("tracks", "clips", "detections", "releases", "runs", "reports")
 ROWS_AT_ONCE = 2000
@@ -27,6 +29,8 @@ class Copied:
     rows: dict[str, int]
     """By table."""
     missing_recordings: list[str]
+    missing_files: list[str]
+    """Of tracks, which the original lacked too."""
 
 
 def back_up(workspace: Workspace, out: Path, *, recordings: bool = False, progress: Progress = silent) -> Copied:
@@ -37,7 +41,8 @@ def back_up(workspace: Workspace, out: Path, *, recordings: bool = False, progre
     with appearing_whole(out) as unfinished:
         unfinished.mkdir(mode=0o700)
         _keep_settings(workspace.settings, unfinished)
-        backup = Workspace(unfinished, create=True, embedded=True)
+        (unfinished / BACKUP_NOTE).write_text("A backup of a Farlane workspace. `farlane restore` brings it back.\n")
+        backup = Workspace(unfinished, create=True)
         try:
             return copy_workspace(workspace, backup, recordings=recordings, progress=progress)
         finally:
@@ -57,11 +62,18 @@ def restore(backup: Path, folder: Path, progress: Progress = silent) -> Copied:
 
 def carry_over(folder: Path, progress: Progress = silent) -> Copied:
     """From the database and files in a workspace's folder to those that its settings now name."""
-    source = Workspace(folder, embedded=True)
-    target = Workspace(folder)
-    if not (target.settings.database_url and target.settings.store_url):
+    source, settings, note = Workspace(folder, embedded=True), read_settings(folder), folder / MOVED_NOTE
+    if not (settings.database_url and settings.store_url):
         raise FarlaneError(f"Set both database_url and store_url first, in {folder / FILE_NAME} or the environment.")
-    return copy_workspace(source, target, recordings=True, progress=progress)
+    with ExitStack() as on_failure:
+        if not note.exists():
+            on_failure.callback(note.unlink, missing_ok=True)
+            # In a writer's turn, so that each edit is either in the copy or refused.
+            with source.writing():
+                note.write_text("This workspace was carried over to servers. To work here again, delete this file.\n")
+        copied = copy_workspace(source, Workspace(folder), recordings=True, progress=progress)
+        on_failure.pop_all()
+    return copied
 
 
 def copy_workspace(source: Workspace, target: Workspace, *, recordings: bool, progress: Progress) -> Copied:
@@ -86,7 +98,8 @@ def copy_workspace(source: Workspace, target: Workspace, *, recordings: bool, pr
             rows = {table.name: _copy_table(table, old, new) for table in metadata.sorted_tables if table is not jobs}
             for clip_id, place in places.items():
                 new.execute(clips.update().where(clips.c.id == clip_id).values(recording=place))
-    return Copied(rows, [place for place in places.values() if recordings and Path(place).is_absolute()])
+        lost = missing_files(old, target.store)
+    return Copied(rows, [place for place in places.values() if recordings and Path(place).is_absolute()], lost)
 
 
 def _place_recording(clip: sa.Row[Any], source: Workspace, target: Workspace, *, copy: bool) -> str:
@@ -101,7 +114,8 @@ def _place_recording(clip: sa.Row[Any], source: Workspace, target: Workspace, *,
 
 def _require_empty(db: sa.Connection) -> None:
     if db.scalar(sa.select(sa.func.count()).select_from(scenes)):
-        raise FarlaneError(f"The database {describe(db.engine)} holds work already, and was left as it is.")
+        advice = "Name an empty one with FARLANE_DATABASE_URL, or without that a new folder with --workspace"
+        raise FarlaneError(f"The database {describe(db.engine)} holds work already, and was left as it is. {advice}.")
 
 
 def _copy_table(table: sa.Table, old: sa.Connection, new: sa.Connection) -> int:

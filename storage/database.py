@@ -125,5 +125,9 @@ def _explain(context: sa.engine.ExceptionContext) -> None:
     damaged = type(error) is sa.exc.DatabaseError
     if context.engine and not context.is_pre_ping and (damaged or isinstance(error, sa.exc.OperationalError)):
         cause = str(context.original_exception).partition("\n")[0]
-        advice = "Restore a backup." if damaged else "Check that its server runs and its disk has room, then try again."
+        advice = "Check that its disk has room, then try again."
+        if damaged:
+            advice = "Restore a backup."
+        elif context.dialect.name == "postgresql":
+            advice = "Check database_url, and that its server runs and its disk has room. Then try again."
         raise DatabaseError(f"The database {describe(context.engine)} cannot be used: {cause}. {advice}")

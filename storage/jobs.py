@@ -10,6 +10,10 @@ from farlane.storage.tables import jobs
 from farlane.storage.workspace import Workspace
 
 MAX_ATTEMPTS = 3
+NOT_SHARED = (
+    "This worker does not reach the workspace. "
+    "On another machine it needs the same FARLANE_DATABASE_URL and FARLANE_STORE_URL as `farlane up`."
+)
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ def scene_overview(workspace: Workspace) -> list[dict[str, Any]]:
     with workspace.reading() as db:
         rows = db.execute(query.group_by(*scenes.c)).all()
         approvals = db.execute(sa.select(maps.c.scene_id, sa.func.count(maps.c.approved_by)).group_by(maps.c.scene_id))
-        map_states = {scene_id: "approved" if approved else "proposed" for scene_id, approved in approvals}
+        map_states = {scene_id: "approved" if approved else "draft" for scene_id, approved in approvals}
     return [
         {"scene": row.name, "split": row.split or "", "map": map_states.get(row.id, "none")}
         | {name: row._mapping[name] for name in ("clips", *counted)}

@@ -192,6 +192,8 @@ def open_release(location: Release | Path | str) -> Release:
     if isinstance(location, Release):
         return location
     folder = local_copy(location)
+    if not folder.exists():
+        raise FarlaneError(f"There is nothing at {folder}. A release on another machine is reached by an s3:// URL.")
     if not (folder / MANIFEST).is_file():
         raise FarlaneError(f"{location} is not a release: it has no {MANIFEST}. `farlane export` makes one.")
     if (version := read_json(folder / MANIFEST, _Versioned).format_version) > FORMAT_VERSION:

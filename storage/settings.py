@@ -16,6 +16,10 @@ from farlane.storage.formats import limits
 FILE_NAME = "farlane.toml"
 MODEL_FPS = 25.0
 """The rate at which `observed_frames` and `distant_frames` are counted."""
+FOR_MORE_USABLE = (
+    f"Extend tracks in review, or lower observed_frames and distant_frames in the workspace's {FILE_NAME}. "
+    "Then export again."
+)
 
 
 class Settings(BaseSettings):

@@ -95,6 +95,12 @@ def add_tracks(
     insert_tracks(db, clip_id, store_tracks(store, boxes, notes, state))
 
 
+def missing_files(db: sa.Connection, store: Store) -> list[str]:
+    """The keys of the files of boxes that the database names and the store lacks."""
+    sources = db.scalars(sa.select(tracks.c.source).where(tracks.c.source.is_not(None)).distinct())
+    return sorted(set(sources) - store.keys("tracks").keys())
+
+
 def read_boxes(store: Store, rows: Iterable[sa.Row[Any]]) -> Boxes:
     """The present boxes of some rows of `tracks`, sorted."""
     parts, untouched = [], defaultdict(list)

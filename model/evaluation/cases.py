@@ -62,7 +62,7 @@ def find_cases(
         for track in clip.boxes.tracks():
             parts = segments(track)
             if parts is None:
-                left_out["the labels are not one observed and one distant run"] += 1
+                left_out["labels that are not one observed and one distant run"] += 1
             elif len(parts[0]) < max(rows_needed(observed_frames, clip.fps), 2):
                 left_out[f"under {observed_frames} observed frames"] += 1
             elif len(parts[1]) < rows_needed(distant_frames, clip.fps):

@@ -20,6 +20,7 @@ from farlane.model.prediction import PERSPECTIVE_FIT
 from farlane.storage.errors import FarlaneError
 from farlane.storage.progress import Progress, silent
 from farlane.storage.release import Release, open_release
+from farlane.storage.settings import FOR_MORE_USABLE
 from farlane.storage.store import Store
 
 PAGE, DATA = "report.html", "report.json"
@@ -56,9 +57,8 @@ def evaluate(
     methods = gather_methods(release, scenes, sources)
     all_cases, left_out = _common_cases(release, scenes, methods)
     if not all_cases:
-        raise FarlaneError(
-            f"No {split} track can be scored: {'; '.join(f'{n} with {why}' for why, n in left_out.items())}."
-        )
+        reasons = "; ".join(f"{count} with {why}" for why, count in left_out.items())
+        raise FarlaneError(f"No {split} track can be scored: {reasons}. {FOR_MORE_USABLE}")
     outcomes = {}
     for number, method in enumerate(methods):
         progress(f"Scoring {method.name}", number, 2 * len(methods))

@@ -19,7 +19,7 @@ from farlane.storage.files import appearing_whole, cache_folder, scratch_place
 from farlane.storage.formats.splits import read_given_split
 from farlane.storage.progress import Progress, silent
 from farlane.storage.release import MANIFEST, Release, ReleaseClip, write_release
-from farlane.storage.settings import Settings
+from farlane.storage.settings import FOR_MORE_USABLE, Settings
 from farlane.storage.store import Store
 from farlane.storage.workspace import Workspace
 
@@ -101,8 +101,13 @@ def export_release(
         usable_tracks=by_split[0]["usable"],
         by_split=by_split,
         left_out=snapshot.left_out(),
-        notes=splits.notes + findings.warnings,
+        notes=splits.notes + findings.warnings + _unusable(by_split),
     )
+
+
+def _unusable(by_split: Table) -> list[str]:
+    lacking = [row["split"] for row in by_split if row["tracks"] and not row["usable"]]
+    return [f"No track in {' or '.join(lacking)} is long enough for a model. {FOR_MORE_USABLE}"] if lacking else []
 
 
 def _contents(

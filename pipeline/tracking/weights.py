@@ -18,7 +18,7 @@ def find_weights(given: Path | None, download: bool = True) -> Path:
     if chosen := given or os.environ.get("FARLANE_WEIGHTS"):
         path = Path(chosen).expanduser().absolute()
         if not path.is_file():
-            raise SetupError(f"There is no weights file at {path}.")
+            raise SetupError(f"There is no weights file at {path}. Check --weights and FARLANE_WEIGHTS.")
         return path
     path = cache_folder() / "yolo11n.pt"
     advice = f"Put the file from {OFFICIAL_URL} at {path}, or name other weights with --weights or FARLANE_WEIGHTS."

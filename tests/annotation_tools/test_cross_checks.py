@@ -60,3 +60,13 @@ def test_a_rejection_in_a_cross_check_is_a_dispute_that_only_a_lead_settles(work
             with pytest.raises(FarlaneError, match="Only a lead"):
                 one.edit(disputed, kind)
         assert lead.edit(disputed, "reject")["state"] == "rejected"
+
+
+def test_one_contact_sheet_counts_for_each_scene_on_it(any_workspace):
+    add_labels(any_workspace, [vehicle(1)], scene="a")
+    add_labels(any_workspace, [vehicle(1), vehicle(2)], scene="b")
+    with annotators(any_workspace, 1) as (client,):
+        client.send([client.edit(client.track(1), "trim", first=2), client.track(2), client.track(3)], "accept")
+        team = client.call("GET", "/team")
+    assert [(scene["decided"], scene["edits"]) for scene in team["scenes"]] == [(1, 1), (2, 0)]
+    assert [(person["decided"], person["per_hour"]) for person in team["people"]] == [(3, None)]

@@ -52,6 +52,16 @@ def test_prefect_requires_its_login(up):
         assert httpx.post(f"{up.server.api_url}/flows/filter", auth=login, trust_env=False).status_code == 401
 
 
+@pytest.mark.parametrize(
+    ("changed", "advice"),
+    [({"FARLANE_DATABASE_URL": ""}, "FARLANE_DATABASE_URL"), ({"AWS_SECRET_ACCESS_KEY": "wrong"}, "its bucket exists")],
+)
+def test_a_worker_that_cannot_reach_the_workspace_does_not_start(up, tmp_path, farlane, changed, advice):
+    env = up.env | {"PREFECT_API_URL": up.server.page_url} | changed
+    done = farlane("worker", "--pool", "cpu", cwd=tmp_path, env=env, check=False, timeout=60)
+    assert done.returncode == 1 and advice in done.stderr
+
+
 def test_one_run_spreads_over_the_workers_and_outlives_one_of_them(up, home):
     for seed in range(4):
         write_clip(home / f"videos/road/{seed}.mp4", seed, frames=150)

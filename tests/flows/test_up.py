@@ -107,6 +107,10 @@ def test_two_exports_at_once_give_one_release_and_one_training_of_each_model(up,
     up.pause("gpu", False)
 
 
+def test_an_evaluation_that_finds_no_run_says_so(up):
+    assert "no finished run" in up.run("evaluate-models", "FAILED", release="v1").message
+
+
 def test_a_grid_trains_each_variant_and_scores_them_together(up):
     run = up.run("train-grid", release="v1", seeds=[1], preset="tiny", split="test")
     assert [row["state"] for row in up.server.table(run, "grid")] == ["completed"] * 4

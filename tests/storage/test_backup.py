@@ -6,7 +6,9 @@ import pytest
 
 from farlane.storage.backup import back_up, carry_over, restore
 from farlane.storage.clips import list_clips
+from farlane.storage.database import DatabaseError
 from farlane.storage.errors import FarlaneError
+from farlane.storage.wording import explained
 from farlane.storage.workspace import Workspace
 from support.filled import add_filled_clip, all_boxes, all_rows, receding
 from support.team import environment, secrets_of
@@ -109,3 +111,47 @@ def test_a_lost_database_is_restored_beside_the_recordings_that_the_store_still_
             db.exec_driver_sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
         assert restore(tmp_path / "backup", tmp_path / "new").missing_recordings == []
         assert recordings(served) == [b"a.mp4"]
+
+
+def test_once_work_is_carried_over_it_cannot_go_on_in_the_old_database(workspace, team, tmp_path):
+    add_filled_clip(workspace, "road", "1", [receding(1)])
+    with environment(team), pytest.raises(FarlaneError, match="farlane carry-over"):
+        Workspace(workspace.folder)
+    with environment(team | {"AWS_SECRET_ACCESS_KEY": "wrong"}), pytest.raises(OSError) as failure:
+        carry_over(workspace.folder)
+    assert "AWS_SECRET_ACCESS_KEY" in explained(failure.value)
+    add_filled_clip(workspace, "road", "after a failed attempt", [receding(1)])
+    with environment(team):
+        assert carry_over(workspace.folder).rows["clips"] == 2
+        with pytest.raises(FarlaneError, match="holds work already"):
+            carry_over(workspace.folder)
+    with pytest.raises(DatabaseError, match="carried over"):
+        add_filled_clip(workspace, "road", "by a server that still runs", [receding(1)])
+    for forgotten in ("FARLANE_STORE_URL", "FARLANE_DATABASE_URL"):
+        with environment(team | {forgotten: ""}), pytest.raises(FarlaneError, match="carried over"):
+            Workspace(workspace.folder)
+
+
+def test_a_database_takes_no_store_but_its_own(team_workspace, team, tmp_path):
+    add_filled_clip(team_workspace, "road", "1", [receding(1)])
+    for store in ("", team["FARLANE_STORE_URL"] + "-misspelt"):
+        with environment(team | {"FARLANE_STORE_URL": store}), pytest.raises(FarlaneError, match="that belongs to it"):
+            add_filled_clip(Workspace(tmp_path / "another machine"), "road", "2", [receding(1)])
+    assert len(all_rows(team_workspace)["clips"]) == 1
+
+
+def test_a_backup_is_read_as_it_is_whatever_servers_the_variables_name(team_workspace, team, tmp_path):
+    add_filled_clip(team_workspace, "road", "1", [receding(1)])
+    back_up(team_workspace, tmp_path / "backup")
+    add_filled_clip(team_workspace, "road", "2", [receding(1)])
+    with environment(team):
+        assert len(all_rows(Workspace(tmp_path / "backup"))["clips"]) == 1
+
+
+def test_a_backup_of_a_workspace_that_has_lost_a_file_is_made_but_fails(workspace, tmp_path, farlane):
+    for number in (1, 2):
+        add_filled_clip(workspace, "road", str(number), [receding(number)])
+    lost = min(workspace.store.keys("tracks"))
+    workspace.store.delete(lost)
+    done = farlane("backup", tmp_path / "backup", "-w", workspace.folder, check=False)
+    assert done.returncode == 1 and lost in done.stderr and "1 scene, 2 clips" in done.stdout

@@ -7,9 +7,10 @@ from typing import Annotated
 
 import typer
 
-from farlane.cli import exchange, maps, models, review, services, status, tracking
+from farlane.cli import copies, exchange, maps, models, review, services, status, tracking
 from farlane.cli.terminal import complain, say
 from farlane.storage.errors import FarlaneError
+from farlane.storage.wording import explained
 
 app = typer.Typer(
     help="Verified long-range vehicle trajectories from fixed highway cameras.",
@@ -17,7 +18,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (tracking, review, maps, status, exchange, models, services):
+for commands in (tracking, review, maps, status, exchange, models, services, copies):
     app.add_typer(commands.app)
 
 
@@ -39,5 +40,5 @@ def main() -> None:
     try:
         app(prog_name="farlane")
     except (FarlaneError, OSError) as error:
-        complain(str(error))
+        complain(explained(error))
         sys.exit(1)

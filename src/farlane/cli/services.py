@@ -39,7 +39,7 @@ def up(
     """Start a Prefect server, cpu and gpu workers, the deployments and the review page. Ctrl+C stops them."""
     from farlane.annotation_tools.access import Address
     from farlane.annotation_tools.server import serving
-    from farlane.flows.control import start_export
+    from farlane.flows.control import LOGIN_VARIABLE, start_export
     from farlane.flows.services import Plan, running_services
     from farlane.storage.workspace import Workspace
 
@@ -48,14 +48,15 @@ def up(
     plan = Plan(prefect_host, prefect_port, tuple(dict.fromkeys(pool or Pool)), scheduled, every * 60)
     with until_stopped(), ExitStack() as stack:
         page_url = stack.enter_context(serving(opened, Address(port=port), partial(start_export, opened)))
-        say(f"Review page:  {page_url}")
         services = stack.enter_context(running_services(opened, plan))
+        say(f"Review page:  {page_url}")
         say(f"Prefect:      {services.prefect.page_url}")
         say(f"Workspace:    {opened.folder}")
         if watch:
-            say(f"Ingesting {watch.absolute()} every {every:g} minutes.")
+            say(f"Ingesting {watch.absolute()} every {every:g} min.")
         say(f"Ready. Relative paths in parameters count from {Path.cwd()}. In another terminal:")
-        say(f"  export PREFECT_API_URL={services.prefect.api_url} DO_NOT_TRACK=1")
+        login = f" {LOGIN_VARIABLE}=USER:PASSWORD" if os.environ.get(LOGIN_VARIABLE) else ""
+        say(f"  export PREFECT_API_URL={services.prefect.api_url} DO_NOT_TRACK=1{login}")
         say("  prefect deployment run ingest-videos/default -p folder=FOLDER --watch")
         services.supervise(say)
 
@@ -67,12 +68,21 @@ def worker(
 ) -> None:
     """Lend this machine to the `farlane up` that PREFECT_API_URL names. Ctrl+C stops it."""
     from farlane.flows.control import Prefect
+    from farlane.flows.doctor import probe_store
     from farlane.flows.worker import configure, work
+    from farlane.storage.jobs import NOT_SHARED
+    from farlane.storage.workspace import NoWorkspace, Workspace
 
     if not os.environ.get("PREFECT_API_URL"):
         raise FarlaneError("Set PREFECT_API_URL to the address that `farlane up` printed.")
     prefect = Prefect(os.environ["PREFECT_API_URL"])
     prefect.workers(pool[0])  # Fails plainly if the server is away or wants its login.
+    try:
+        probe_store(Workspace(workspace))
+    except NoWorkspace:
+        if Pool.CPU in pool:
+            raise FarlaneError(NOT_SHARED) from None
+        say("With no database set, this worker can train and evaluate, but not ingest.")
     configure(prefect, workspace)
-    say(f"Working for the {' and '.join(pool)} pool of {prefect.page_url}")
+    say(f"Working for {prefect.page_url}, in: {', '.join(pool)}")
     work(prefect, dict.fromkeys(map(str, pool)))
