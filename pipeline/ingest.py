@@ -1,11 +1,14 @@
 """A folder of recordings into a workspace's review queue."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
+
+import sqlalchemy as sa
 
 from farlane.pipeline.batch import ClipResult, work_through
 from farlane.pipeline.enqueue import enqueue
@@ -19,6 +22,7 @@ from farlane.pipeline.video import Video
 from farlane.storage.clips import Clip, list_clips
 from farlane.storage.errors import FarlaneError, SetupError
 from farlane.storage.progress import Progress, silent
+from farlane.storage.scenes import find_scene
 from farlane.storage.tables import clips
 from farlane.storage.workspace import Workspace
 
@@ -130,10 +134,20 @@ def has_changed(video: Video, file: dict[str, Any]) -> bool:
     return _file_facts(Video(video.path)) != file
 
 
-def finish_ingest(workspace: Workspace, results: Iterable[ClipResult]) -> None:
-    """Brings the proposed maps up to date, also after a run that was killed before it got this far."""
-    for scene in sorted({result.scene for result in results if result.status in ("ingested", "skipped")}):
-        refresh_proposal(workspace, scene)
+def finish_ingest(workspace: Workspace, results: Collection[ClipResult]) -> None:
+    """Brings the proposed maps up to date, also after a run that was killed before it got this far.
+
+    A proposal takes seconds, so a note of the clips behind it spares a scheduled ingest that finds nothing new.
+    """
+    changed = {result.scene for result in results if result.status == "ingested"}
+    for scene in sorted(changed | {result.scene for result in results if result.status == "skipped"}):
+        with workspace.reading() as db:
+            scene_id = find_scene(db, scene)
+            ingests = sa.select(clips.c.candidates_key).where(clips.c.scene_id == scene_id).order_by(clips.c.id)
+            note, key = sha256(repr(db.scalars(ingests).all()).encode()).digest(), f"proposed/{scene_id}"
+        if scene in changed or not workspace.store.exists(key) or workspace.store.read_bytes(key) != note:
+            refresh_proposal(workspace, scene)
+            workspace.store.write_bytes(key, note)
 
 
 def ingest_folder(

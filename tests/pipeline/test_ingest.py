@@ -85,6 +85,25 @@ def test_a_second_ingest_skips_and_a_moved_recording_is_found_again(workspace, v
     assert track_rows(workspace) == before
 
 
+def test_a_map_is_proposed_after_a_killed_ingest_but_not_again_for_nothing(workspace, videos, tmp_path, monkeypatch):
+    proposed = []
+
+    def killed_the_second_time(_, scene):
+        proposed.append(scene)
+        if len(proposed) == 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(ingest, "refresh_proposal", killed_the_second_time)
+    place(videos[0], tmp_path / "in/cam/a.mp4")
+    ingest_folder(workspace, tmp_path / "in", MOTION)
+    place(videos[1], tmp_path / "in/cam/b.mp4")
+    with pytest.raises(KeyboardInterrupt):
+        ingest_folder(workspace, tmp_path / "in", MOTION)
+    for _ in range(2):
+        ingest_folder(workspace, tmp_path / "in", MOTION)
+        assert proposed == ["cam"] * 3
+
+
 def test_other_settings_replace_untouched_candidates_and_leave_reviewed_work(workspace, videos, tmp_path, monkeypatch):
     place(videos[0], tmp_path / "in/cam/a.mp4")
     (first,) = ingest_folder(workspace, tmp_path / "in", MOTION)
