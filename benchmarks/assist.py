@@ -17,8 +17,8 @@ from farlane.storage.boxes import Boxes, Floats, segments
 from farlane.storage.clips import Clip, add_clip
 from farlane.storage.formats.lorft import FPS, SIZE_PX, LorftFolder
 from farlane.storage.tables import State, tracks
-from farlane.storage.tracks import add_tracks
 from farlane.storage.workspace import Workspace
+from tests.support.filled import add_tracks
 
 TOLERANCE_PX = 1.0
 

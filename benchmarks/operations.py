@@ -20,6 +20,16 @@ def maps(size: str, folder: Path, out: Path) -> None:
     report("`farlane map detach`, one clip", size, farlane("map", "detach", clips[0].scene, clips[0].name, *workspace))
 
 
+def on_servers(size: str, backup: Path, folder: Path) -> None:
+    farlane("restore", backup, "-w", folder)
+    with team_servers() as variables:
+        env = os.environ | variables
+        report("`farlane carry-over`", size, farlane("carry-over", "-w", folder, env=env))
+        report(
+            "`farlane status`, on PostgreSQL", size, median(farlane("status", "-w", folder, env=env) for _ in range(5))
+        )
+
+
 def main() -> None:
     weights = {"FARLANE_WEIGHTS": str(needs("FARLANE_SHARED") / "weights/yolo11n.pt")}
     for size, given, out in inputs("Workspaces and maps"):
@@ -29,11 +39,7 @@ def main() -> None:
         report("`farlane backup`", size, farlane("backup", out / "backup", *workspace))
         report("`farlane restore`", size, farlane("restore", out / "backup", "-w", out / "restored"))
         if os.environ.get("FARLANE_TEST_DATABASE_URL"):
-            with team_servers() as variables:
-                on_servers = {"env": os.environ | variables}
-                report("`farlane carry-over`", size, farlane("carry-over", *workspace, **on_servers))
-                statuses = (farlane("status", *workspace, **on_servers) for _ in range(5))
-                report("`farlane status`, on PostgreSQL", size, median(statuses))
+            on_servers(size, out / "backup", out / "carried")
         maps(size, out / "restored", out)
 
 

@@ -13,8 +13,9 @@ from farlane.pipeline.video import Video
 from farlane.storage.boxes import Boxes, Origin
 from farlane.storage.clips import add_clip
 from farlane.storage.scenes import save_map
-from farlane.storage.tracks import TrackNotes, add_tracks
+from farlane.storage.tracks import TrackNotes
 from farlane.storage.workspace import Workspace
+from tests.support.filled import add_tracks
 
 FPS = 25
 KEY_FRAME_INTERVAL = 250

@@ -84,17 +84,6 @@ def insert_tracks(db: sa.Connection, clip_id: int, rows: list[dict[str, Any]]) -
     )
 
 
-def add_tracks(
-    db: sa.Connection,
-    store: Store,
-    clip_id: int,
-    boxes: Boxes,
-    notes: Mapping[int, TrackNotes],
-    state: State = State.CANDIDATE,
-) -> None:
-    insert_tracks(db, clip_id, store_tracks(store, boxes, notes, state))
-
-
 def missing_files(db: sa.Connection, store: Store) -> list[str]:
     """The keys of the files of boxes that the database names and the store lacks."""
     sources = db.scalars(sa.select(tracks.c.source).where(tracks.c.source.is_not(None)).distinct())

@@ -7,7 +7,8 @@ from farlane import Boxes, Origin
 from farlane.storage.boxes import segments
 from farlane.storage.clips import add_clip
 from farlane.storage.tables import tracks
-from farlane.storage.tracks import add_tracks, read_boxes
+from farlane.storage.tracks import read_boxes
+from support.filled import add_tracks
 
 
 def random_boxes(seed, rows, track_count):

@@ -5,7 +5,7 @@ import numpy as np
 from farlane.storage.boxes import Boxes, Origin
 from farlane.storage.clips import add_clip
 from farlane.storage.tables import State, jobs, metadata, tracks
-from farlane.storage.tracks import add_tracks, read_boxes
+from farlane.storage.tracks import insert_tracks, read_boxes, store_tracks
 
 
 def receding(track_id, observed=60, distant=125, fps=25.0):
@@ -15,6 +15,10 @@ def receding(track_id, observed=60, distant=125, fps=25.0):
     x, y, width = 176 + (20 + track_id % 90) * scale, 60 + 200 * scale, 30 * scale
     ltwh = np.column_stack([x - width / 2, y - width, width, width])
     return Boxes.of(frame, frame / fps, ltwh, origin=Origin.DETECTED, track_id=track_id, label=frame >= observed)
+
+
+def add_tracks(db, store, clip_id, boxes, notes, state=State.CANDIDATE):
+    insert_tracks(db, clip_id, store_tracks(store, boxes, notes, state))
 
 
 def add_filled_clip(workspace, scene, name, boxes, state=State.VERIFIED, fps=25.0, **columns):

@@ -18,8 +18,8 @@ from farlane.pipeline.video import Video
 from farlane.storage.boxes import Boxes, Origin
 from farlane.storage.clips import add_clip
 from farlane.storage.tables import tracks
-from farlane.storage.tracks import TrackNotes, add_tracks, read_boxes
-from support.filled import receding
+from farlane.storage.tracks import TrackNotes, read_boxes
+from support.filled import add_tracks, receding
 
 TRAFFIC = Simulation(Scenario("curved", frames=200, vehicles_per_minute=40, seed=1))
 

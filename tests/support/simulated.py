@@ -7,7 +7,7 @@ import numpy as np
 from farlane.demo.simulator import Scenario, Simulation
 from farlane.storage.clips import add_clip
 from farlane.storage.tables import State
-from farlane.storage.tracks import add_tracks
+from support.filled import add_tracks
 
 SIZE_PX = (352, 288)
 

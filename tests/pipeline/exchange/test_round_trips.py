@@ -23,8 +23,9 @@ from farlane.storage.formats.splits import read_split
 from farlane.storage.release import open_release
 from farlane.storage.scenes import latest_map, save_map
 from farlane.storage.tables import State
-from farlane.storage.tracks import TrackNotes, add_tracks
+from farlane.storage.tracks import TrackNotes
 from farlane.storage.workspace import Workspace
+from support.filled import add_tracks
 from support.labels import clips_of, dump, receding, review, states, stored_boxes, straight_map, track_rows, write_rows
 
 FORMATS = ["lorft", "mot", "cvat"]
