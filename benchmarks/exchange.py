@@ -33,10 +33,17 @@ def exporting(size: str, given: Input, out: Path) -> None:
             farlane("export", "--format", name, "--out", out / name, *workspace),
         )
         if name == "cvat" and given.copies == 1:
-            report("`farlane import` of that XML", size, farlane("import", out / name, "-w", out / "from-cvat"))
+            importing_xml(size, out / name, out / "from-cvat")
         shutil.rmtree(out / name)
     report("`farlane check`", size, farlane("check", out / "release"))
     report("`farlane compare`", size, farlane("compare", out / "release", out / "resplit"))
+
+
+def importing_xml(size: str, folder: Path, workspace: Path) -> None:
+    parsing = "for path in given: ElementTree.parse(path)"
+    bare = python(parsing, *folder.rglob("*.xml"), setup="from xml.etree import ElementTree")
+    peer = {"peer": "`ElementTree.parse` alone", "peer_value": bare.seconds}
+    report("`farlane import` of that XML", size, farlane("import", folder, "-w", workspace), **peer)
 
 
 def reading(size: str, release: Path) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from decimal import Context, Decimal
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from xml.parsers import expat
 
@@ -26,7 +27,8 @@ EXACT = Context(prec=80)
 _CLASS_ATTRIBUTES = ("type", "class", "vehicle_class", "vehicle_type")
 _TRUTH = {"0": 0, "1": 1, "false": 0, "true": 1}
 _LINES = ("polyline", "polygon")
-_LABEL, _ORIGIN, _SCORE = map(COLUMNS.index, ("label", "origin", "score"))
+_LABEL = COLUMNS.index("label")
+_MARKS = ("outside", "occluded", "keyframe", "rotation")
 
 
 class _Meta(BaseModel):
@@ -150,32 +152,21 @@ class _Reader:
             self.meta.setdefault(tag, text)
 
     def _add_box(self, given: dict[str, str]) -> None:
-        left, top, right, bottom = (_number(given[corner]) for corner in ("xtl", "ytl", "xbr", "ybr"))
-        if "rotation" in given and _number(given["rotation"]) % 180:
-            raise ValueError("the box is rotated, and Farlane's boxes are upright")
         track, known = self._track, self._attributes
-        sides = map(float, (left, top, EXACT.subtract(right, left), EXACT.subtract(bottom, top)))
-        outside, occluded = _truth(given, "outside"), _truth(given, "occluded")
-        row = [
-            self._box_line,
-            float(_number(given["frame"])),
-            *sides,
-            outside,
-            occluded,
-            Label.OBSERVED,
-            Origin.IMPORTED,
-            1,
-        ]
-        if LABEL_ATTRIBUTE in known:
-            row[_LABEL] = _member(Label, known[LABEL_ATTRIBUTE])
-        elif track.rows:
-            row[_LABEL] = track.rows[-1][_LABEL]
-        if ORIGIN_ATTRIBUTE in known:
-            row[_ORIGIN] = _member(Origin, known[ORIGIN_ATTRIBUTE])
-        if "keyframe" in given and not _truth(given, "keyframe") and row[_ORIGIN] != Origin.RECONSTRUCTED:
-            row[_ORIGIN] = Origin.INTERPOLATED
-        if known.get(SCORE_ATTRIBUTE):
-            row[_SCORE] = min(max(float(_number(known[SCORE_ATTRIBUTE])), 0), 1)
+        left, top, right, bottom = (
+            _number(given["xtl"]),
+            _number(given["ytl"]),
+            _number(given["xbr"]),
+            _number(given["ybr"]),
+        )
+        sides = float(left), float(top), float(EXACT.subtract(right, left)), float(EXACT.subtract(bottom, top))
+        outside, occluded, label, origin = _marks(
+            *map(given.get, _MARKS), known.get(LABEL_ATTRIBUTE), known.get(ORIGIN_ATTRIBUTE)
+        )
+        if label is None:
+            label = track.rows[-1][_LABEL] if track.rows else Label.OBSERVED
+        score = min(max(_recurring_number(known.get(SCORE_ATTRIBUTE) or "1"), 0), 1)
+        row = (self._box_line, _recurring_number(given["frame"]), *sides, outside, occluded, label, origin, score)
         if not track.rows:
             track.own_id = _track_id(known[ID_ATTRIBUTE]) if known.get(ID_ATTRIBUTE) else None
             classes = [
@@ -187,7 +178,7 @@ class _Reader:
     def _add_line(self, tag: str, given: dict[str, str]) -> None:
         """In a video a line is a track, of which the first shape counts."""
         holder, outer = self._open[1]
-        if holder == "track" and (self._line_taken or _truth(given, "outside")):
+        if holder == "track" and (self._line_taken or _truth("outside", given.get("outside"))):
             return
         self._line_taken, given = True, outer | given
         pairs = (pair.split(",") for pair in given["points"].strip("; ").split(";"))
@@ -206,15 +197,35 @@ def _number(text: str) -> Decimal:
     raise ValueError(f"{text[:40]!r} is not a number")
 
 
+@lru_cache(2**16)
+def _recurring_number(text: str) -> float:
+    return float(_number(text))
+
+
+@lru_cache
+def _marks(*texts: str | None) -> tuple[int, int, float | None, int]:
+    """A box's outside, occluded, label and origin, from its `_MARKS` and those two attributes. Few differ in a file."""
+    outside, occluded, keyframe, rotation, label, origin = texts
+    if rotation is not None and _number(rotation) % 180:
+        raise ValueError("the box is rotated, and Farlane's boxes are upright")
+    source = Origin.IMPORTED if origin is None else _member(Origin, origin)
+    if keyframe is not None and not _truth("keyframe", keyframe) and source != Origin.RECONSTRUCTED:
+        source = Origin.INTERPOLATED
+    flags = _truth("outside", outside), _truth("occluded", occluded)
+    return *flags, None if label is None else int(_member(Label, label)), int(source)
+
+
 def _track_id(text: str) -> int:
     if not (0 <= (number := _number(text)) <= limits.TRACK_ID and number == int(number)):
         raise ValueError(f"id {text} is not a whole number from 0 to {limits.TRACK_ID:,}")
     return int(number)
 
 
-def _truth(given: dict[str, str], name: str) -> int:
-    if (value := _TRUTH.get(given.get(name, "0").strip().lower())) is None:
-        raise ValueError(f"{name} is {given[name][:40]!r}, not 0 or 1")
+def _truth(name: str, text: str | None) -> int:
+    if text is None:
+        return 0
+    if (value := _TRUTH.get(text.strip().lower())) is None:
+        raise ValueError(f"{name} is {text[:40]!r}, not 0 or 1")
     return value
 
 

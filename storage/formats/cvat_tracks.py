@@ -21,7 +21,7 @@ class ListedTrack:
     vehicle_class: str
     own_id: int | None = None
     """The id that it had when Farlane exported it. CVAT numbers tracks afresh, so that travels as an attribute."""
-    rows: list[list[float]] = field(default_factory=list)
+    rows: list[tuple[float, ...]] = field(default_factory=list)
     """Each has the values of `COLUMNS`."""
 
 
