@@ -7,30 +7,28 @@ from statistics import fmean
 
 from benchmarks.flow_timing import flow
 from benchmarks.harness import farlane, needs, report, scratch, section
-from benchmarks.joined_clips import join_clips
+from benchmarks.joined_clips import CLIP_MINUTES, clips_worth
 from tests.support.services import running_up
 
-CLIPS = 21
-SIZE = f"{CLIPS} clips of 4 min"
+WORK_S = 300
 
 
 def main() -> None:
     shared = needs("FARLANE_SHARED")
     weights = shared / "weights/yolo11n.pt"
     with scratch() as folder:
-        warm_up = join_clips(shared / "footage/highway", folder / "warm-up", 1, 1 / 6)
-        farlane("ingest", warm_up, "--weights", weights, "-w", folder / "warm")  # Compiles the network.
-        videos = join_clips(shared / "footage/highway", folder / "videos", CLIPS, 4)
+        videos = folder / "videos"
+        size = f"{clips_worth(WORK_S, shared, videos)} clips of {CLIP_MINUTES} min"
         before = farlane("ingest", videos, "--weights", weights, "-w", folder / "before")
         with running_up(folder / "by-flow") as up:
             timing = flow(up, "ingest-videos", folder=str(videos), weights=str(weights))
         after = farlane("ingest", videos, "--weights", weights, "-w", folder / "after")
-    section("A five-minute job", larger=SIZE)
-    report("`farlane ingest`, before the flow", SIZE, before)
-    report("Flow `ingest-videos`", SIZE, timing)
-    report("`farlane ingest`, after it", SIZE, after)
+    section("A five-minute job", larger=size)
+    report("`farlane ingest`, before the flow", size, before)
+    report("Flow `ingest-videos`", size, timing)
+    report("`farlane ingest`, after it", size, after)
     report(
-        "The flow adds to their mean", SIZE, 100 * (timing.seconds / fmean([before.seconds, after.seconds]) - 1), "%"
+        "The flow adds to their mean", size, 100 * (timing.seconds / fmean([before.seconds, after.seconds]) - 1), "%"
     )
 
 

@@ -5,8 +5,28 @@ from pathlib import Path
 
 import av
 
+from benchmarks.harness import farlane, scratch
+
 SOURCE_S = 10
+CLIP_MINUTES = 4
 BUSY_CLIP = "footage/highway/a13/625_201709211001.mp4"
+
+
+def clips_worth(work_s: float, shared: Path, out: Path) -> int:
+    """Joins as many clips as this machine ingests in about that time, and says how many. Compiles the network too.
+
+    A fixed number would be a longer job on a slower machine, and would hide more of a flow's start.
+    """
+    with scratch() as folder:
+
+        def ingest_s(count: int) -> float:
+            videos = join_clips(shared / "footage/highway", folder / "videos", count, CLIP_MINUTES)
+            return farlane("ingest", videos, "--weights", shared / "weights/yolo11n.pt", "-w", folder / "w").seconds
+
+        ingest_s(1)
+        count = 2 * round(work_s / ingest_s(3))  # The first of the three is known by now.
+    join_clips(shared / "footage/highway", out, count, CLIP_MINUTES)
+    return count
 
 
 def join_clips(highway: Path, out: Path, count: int, minutes: float) -> Path:

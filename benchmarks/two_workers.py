@@ -10,7 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from benchmarks.harness import needs, report, scratch, section
-from benchmarks.joined_clips import join_clips
+from benchmarks.joined_clips import CLIP_MINUTES, clips_worth, join_clips
 from farlane.storage.clips import list_clips
 from farlane.storage.tables import tracks
 from farlane.storage.tracks import read_boxes
@@ -18,9 +18,8 @@ from farlane.storage.workspace import Workspace
 from tests.support.services import running_up
 from tests.support.team import environment, team_servers
 
-CLIPS = 28
-"""Over ten minutes of work for one worker."""
-SIZE = f"{CLIPS} clips of 4 min"
+WORK_S = 600
+"""For one worker."""
 
 
 def ingest(videos: Path, warm_up: Path, weights: Path, workers: int) -> tuple[float, dict[str, str]]:
@@ -50,14 +49,16 @@ def main() -> None:
     needs("FARLANE_TEST_DATABASE_URL")
     os.sched_setaffinity(0, {0})
     with scratch() as folder:
-        videos = join_clips(shared / "footage/highway", folder / "videos", CLIPS, 4)
+        videos = folder / "videos"
+        clips = clips_worth(WORK_S, shared, videos)
         warm_up = join_clips(shared / "footage/highway", folder / "warm-up", 2, 1 / 6)
         (one_s, one), (two_s, two) = (ingest(videos, warm_up, shared / "weights/yolo11n.pt", count) for count in (1, 2))
-    assert len(one) == CLIPS, "Some clips were copies."
-    section("Workers on PostgreSQL and S3", larger=SIZE)
-    report("Flow `ingest-videos`, two one-core workers", SIZE, two_s, peer="One such worker", peer_value=one_s)
-    report("Their rate over one's", SIZE, one_s / two_s, "×")
-    report("Clips whose tracks differ", SIZE, sum(one[clip] != two[clip] for clip in one), "")
+    assert len(one) == clips, "Some clips were copies."
+    size = f"{clips} clips of {CLIP_MINUTES} min"
+    section("Workers on PostgreSQL and S3", larger=size)
+    report("Flow `ingest-videos`, two one-core workers", size, two_s, peer="One such worker", peer_value=one_s)
+    report("Their rate over one's", size, one_s / two_s, "×")
+    report("Clips whose tracks differ", size, sum(one[clip] != two[clip] for clip in one), "")
 
 
 if __name__ == "__main__":
